@@ -1,0 +1,1 @@
+"""D-Engine: the model thinks; the gate decides."""

@@ -1,0 +1,3 @@
+from dengine_action.cli.main import main
+
+main()

@@ -1,0 +1,123 @@
+"""Select, and the prompts that follow from the selection."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from dengine_action.context.picks import Pick, can_show, given_picks, mentioned_picks, merged
+from dengine_action.context.query import Query
+from dengine_action.context.ranking import rank
+from dengine_action.context.shortlist import local_picks, obvious_picks, shortlist
+from dengine_action.context.view import View, build_view
+from dengine_action.edits.answers import parse_selection
+from dengine_action.job import Job
+from dengine_action.model.budget import OverBudget
+from dengine_action.model.prompts import Prompt, build_prompt, usable_directives
+from dengine_action.model.session import Session
+from dengine_action.result import CallKind, Diagnostic
+from dengine_action.settings import Settings
+from dengine_action.source.layout import Layout
+from dengine_action.typescript.recipes import Recipe, recipe_for
+from dengine_action.workspace.snapshot import Snapshot
+
+_MOST_PICKS = 8
+_MOST_ERRORS = 25
+_ERROR_CHARS = 600
+_LARGE_FILE_BYTES = 12_000
+
+
+class Briefing:
+    def __init__(self, job: Job, layout: Layout, settings: Settings, session: Session) -> None:
+        self._job = job
+        self._layout = layout
+        self._settings = settings
+        self._session = session
+        self._rarity: dict[str, float] = {}
+
+    @cached_property
+    def _query(self) -> Query:
+        return Query(self._job.briefing)
+
+    def recipe(self) -> Recipe | None:
+        """The compiler's edit, if the request is exactly one."""
+        snapshot = self._layout.snapshot
+        return recipe_for(
+            self._job.request, [pick.path for pick in given_picks(self._job.files, snapshot)], snapshot
+        )
+
+    def select(self, *, may_ask: bool = True) -> list[Pick]:
+        snapshot, query = self._layout.snapshot, self._query
+        mentioned = mentioned_picks(self._job.briefing, snapshot)
+        if self._job.files:
+            given = given_picks(self._job.files, snapshot)
+            return merged([*given, *(pick for pick in mentioned if pick.path in {it.path for it in given})])
+        ranking = rank(query, self._layout, [*(pick.path for pick in mentioned), *self._job.nearby])
+        self._rarity = ranking.rarity
+        obvious = obvious_picks(ranking, query, mentioned, snapshot)
+        if obvious is not None and not self._job.nearby:
+            return obvious
+        fallback = local_picks(ranking, mentioned, snapshot)
+        candidates = shortlist(ranking, query, snapshot, self._session.budget.left // 2) if may_ask else []
+        if not candidates:
+            return fallback
+        has_large_files = any(snapshot.entries[it.path].size > _LARGE_FILE_BYTES for it in candidates[:10])
+        prompt = build_prompt(
+            "select", request=self._job.briefing, candidates=candidates, has_large_files=has_large_files
+        )
+        try:
+            reply = self._session.ask(prompt)
+        except OverBudget:
+            return fallback
+        chosen = [
+            Pick.parse(pick, "chosen by the selector", snapshot)
+            for pick in parse_selection(reply.text, snapshot)
+        ]
+        chosen = [pick for pick in merged(chosen)[:_MOST_PICKS] if can_show(pick.path, snapshot)]
+        return merged([*chosen, *mentioned]) if chosen and reply.is_whole else fallback
+
+    def view(self, picks: list[Pick], snapshot: Snapshot, reserved_tokens: int = 0) -> View:
+        tokens = self._session.budget.left - reserved_tokens
+        return build_view(picks, self._query, snapshot, self._layout, self._settings, tokens, self._rarity)
+
+    def prompt(
+        self, kind: CallKind, view: View, *, repairs_left: int, errors: str = "", **setback: object
+    ) -> Prompt:
+        job = self._job
+        return build_prompt(
+            kind,
+            view=view,
+            request=f"Fix the compile errors.\n{job.background}".strip() if job.is_fix else job.briefing,
+            directives=usable_directives(job.request, can_ask_for_more=repairs_left > 0),
+            errors=errors,
+            **setback,
+        )
+
+
+def picks_at(errors: Sequence[Diagnostic], snapshot: Snapshot) -> list[Pick]:
+    places = (
+        (error.file, error.line or 1)
+        for error in errors[:_MOST_ERRORS]
+        if error.file and error.file in snapshot
+    )
+    return merged(Pick(path, "has an error", lines=[range(line - 1, line)]) for path, line in places)
+
+
+def listed(errors: Sequence[Diagnostic]) -> str:
+    more = [f"and {len(errors) - _MOST_ERRORS} more"] if len(errors) > _MOST_ERRORS else []
+    return "\n".join([*(str(error)[:_ERROR_CHARS] for error in errors[:_MOST_ERRORS]), *more])
+
+
+def picks_needed(needs: Sequence[str], snapshot: Snapshot) -> list[Pick]:
+    picks = [Pick.parse(need, "asked for", snapshot) for need in needs[:_MOST_PICKS]]
+    return [replace(pick, whole=not (pick.symbols or pick.lines)) for pick in picks if pick.path in snapshot]
+
+
+def picks_changed(base: Snapshot, draft: Snapshot) -> list[Pick]:
+    from rapidfuzz.distance import Indel
+
+    picks = []
+    for path, text in draft.texts(base.differing(draft)):
+        steps = Indel.opcodes(base.text(path).split("\n") if path in base else [], text.split("\n"))
+        lines = [range(step.dest_start, step.dest_end + 1) for step in steps if step.tag != "equal"]
+        picks.append(Pick(path, "changed", lines=lines, only_these_parts=True))
+    return picks

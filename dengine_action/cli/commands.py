@@ -1,0 +1,109 @@
+"""run, plan, apply and task: build the pipeline's inputs, and deliver its result."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dengine_action import pipeline
+from dengine_action.cli.delivery import deliver, held_change
+from dengine_action.cli.terminal import Terminal
+from dengine_action.job import Job
+from dengine_action.result import Result
+from dengine_action.settings import Settings, load_settings
+from dengine_action.stopping import guarded, interrupt_on_signals
+from dengine_action.workspace.git import Repo
+from dengine_action.workspace.snapshot import Snapshot
+
+
+def finish(terminal: Terminal, work: Callable[[], Result]) -> int:
+    started = time.monotonic()
+    interrupt_on_signals()
+    result = guarded(work)
+    terminal.show(replace(result, seconds=round(time.monotonic() - started, 3)))
+    return result.exit_code
+
+
+def open_repo(directory: Path, flags: dict[str, Any]) -> tuple[Snapshot, Settings]:
+    repo = Repo.containing(directory)
+    return Snapshot(repo, repo.head()), load_settings(flags, repo.read_checkout, repo.folder)
+
+
+def run(
+    request: str, directory: Path, files: tuple[str, ...], flags: dict[str, Any], *, yes: bool, as_json: bool
+) -> int:
+    terminal = Terminal(as_json=as_json, may_ask=not yes)
+
+    def work() -> Result:
+        base, settings = open_repo(directory, flags)
+        if request or not terminal.can_ask:
+            job = Job(request, files)
+        else:
+            job, mode = terminal.interview(files, settings.mode)
+            settings = settings.model_copy(update={"mode": mode})
+        branch = base.repo.current_branch()
+        return deliver(pipeline.run(job, base, settings, terminal), base.repo, branch, settings, terminal)
+
+    return finish(terminal, work)
+
+
+def plan(
+    request: str, directory: Path, files: tuple[str, ...], flags: dict[str, Any], *, as_json: bool
+) -> int:
+    from dengine_action import planning
+
+    terminal = Terminal(as_json=as_json)
+    return finish(terminal, lambda: planning.plan(Job(request, files), *open_repo(directory, flags)))
+
+
+def apply(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -> int:
+    terminal = Terminal(as_json=as_json)
+
+    def work() -> Result:
+        base, settings = open_repo(directory, {**flags, "mode": "fast"})
+        branch = base.repo.current_branch()
+        held = held_change(base.repo, name)
+        result = deliver(
+            pipeline.regate(held, base, settings, terminal),
+            base.repo,
+            branch,
+            settings,
+            terminal,
+            held.branch,
+        )
+        if result.outcome == "green" and name.startswith("dengine/"):
+            base.repo.git.attempt("branch", "-D", "--", name)
+        return result
+
+    return finish(terminal, work)
+
+
+def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -> int:
+    from dengine_action.records import Record, Records, task_key, task_signature
+    from dengine_action.sweep import sweep
+
+    terminal = Terminal(as_json=as_json)
+
+    def work() -> Result:
+        base, settings = open_repo(directory, flags)
+        chosen, branch = settings.task_named(name), base.repo.current_branch()
+        if not chosen.each:
+            result = pipeline.run(Job(chosen.request, tuple(chosen.files)), base, settings, terminal)
+            return deliver(result, base.repo, branch, settings, terminal)
+        records, key, signature = (
+            Records(base.repo),
+            task_key(name, base.repo.folder),
+            task_signature(chosen, settings),
+        )
+        last = records.read(key)
+        swept = sweep(
+            chosen, base, last.progress if last and last.signature == signature else {}, settings, terminal
+        )
+        result = deliver(swept.result, base.repo, branch, settings, terminal)
+        records.write(
+            key, Record(request=chosen.request, signature=signature, progress=swept.progress, result=result)
+        )
+        return result
+
+    return finish(terminal, work)

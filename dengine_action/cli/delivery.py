@@ -1,0 +1,104 @@
+"""Brings a gated commit into the user's checkout, or holds it on a branch. It never touches their work."""
+
+import re
+from dataclasses import replace
+
+from dengine_action import pipeline
+from dengine_action.job import Observer
+from dengine_action.result import Failure, Result
+from dengine_action.settings import Settings
+from dengine_action.stopping import guarded
+from dengine_action.workspace.git import GitFailure, Repo
+from dengine_action.workspace.snapshot import Snapshot
+
+_MOST_REPLAYS = 5
+_UNFINISHED_OPERATIONS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+
+
+def deliver(
+    result: Result,
+    repo: Repo,
+    branch: str | None,
+    settings: Settings,
+    observer: Observer,
+    held_on: str | None = None,
+) -> Result:
+    """`branch` was checked out when the run began. `held_on` already holds this change."""
+    if result.outcome != "green":
+        return result
+    obstacle = "Shadow mode merges nothing." if settings.mode == "shadow" else ""
+    for _ in range(0 if obstacle else _MOST_REPLAYS):
+        with repo.locked():
+            head = repo.head()
+            if obstacle := _obstacle(repo, branch):
+                break
+            if head == result.base:
+                if obstacle := _fast_forward(repo, result):
+                    break
+                return replace(
+                    result, branch=branch, message=f"{result.message} Committed to {branch or 'HEAD'}."
+                )
+        obstacle = "The branch moved during the run."
+        replayed = _replayed(result, Snapshot(repo, head), settings, observer)
+        if replayed.outcome == "no_change":
+            return replayed
+        if replayed.outcome != "green":
+            obstacle += f" {replayed.message}"
+            break
+        result = replayed
+    name = held_on or _hold(repo, result)
+    message = f"{result.message} {obstacle} The change waits on a branch; merge it with: dengine apply {name}"
+    return replace(result, outcome="held", branch=name, message=message)
+
+
+def _replayed(result: Result, onto: Snapshot, settings: Settings, observer: Observer) -> Result:
+    return guarded(lambda: pipeline.regate(result, onto, settings, observer))
+
+
+def _obstacle(repo: Repo, branch: str | None) -> str:
+    if repo.current_branch() != branch:
+        return "Another branch was checked out during the run."
+    git_dir = repo.checkout / repo.git("rev-parse", "--git-dir")
+    is_busy = any((git_dir / name).exists() for name in _UNFINISHED_OPERATIONS)
+    return "A merge or rebase is under way." if is_busy else ""
+
+
+def _fast_forward(repo: Repo, result: Result) -> str:
+    """Git would bring back a file that the user has deleted, so it is not left to git alone to refuse."""
+    uncommitted = repo.git.paths(
+        "--no-optional-locks", "diff", "--name-only", "--no-renames", "-z", "HEAD", "--"
+    )
+    if in_the_way := sorted(set(uncommitted) & set(result.files)):
+        return f"Uncommitted work in {', '.join(in_the_way[:5])} is in the way: commit or stash it."
+    flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", "--no-squash")
+    try:
+        repo.git("merge", *flags, str(result.commit))
+    except GitFailure as failure:
+        return f"Git would not merge it ({' '.join(failure.log.split())[:300]})."
+    return ""
+
+
+def _hold(repo: Repo, result: Result) -> str:
+    words = re.findall(r"[a-z0-9]+", result.title.lower())
+    name = "-".join(["-".join(words)[:40].strip("-") or "change", str(result.commit)[:7]])
+    # A branch called dengine would block the whole dengine/ folder.
+    branch = f"dengine-{name}" if repo.commit_of("refs/heads/dengine") else f"dengine/{name}"
+    repo.git("update-ref", f"refs/heads/{branch}", str(result.commit))
+    return branch
+
+
+def held_change(repo: Repo, branch: str) -> Result:
+    commit = repo.commit_of(branch)
+    if commit is None:
+        held = repo.git("for-each-ref", "--format=%(refname:short)", "refs/heads/dengine/").split()
+        raise Failure(
+            f"There is no branch {branch}. "
+            + (f"Held changes: {', '.join(held)}" if held else "No change is held.")
+        )
+    base = repo.git.attempt("merge-base", "HEAD", commit)
+    if base is None:
+        raise Failure(f"{branch} shares no history with this branch.")
+    if base != commit and not branch.removeprefix("origin/").startswith("dengine"):
+        raise Failure(f"{branch} is not a held change: those are on dengine/ branches.")
+    title = repo.git("log", "-1", "--no-show-signature", "--format=%s", commit)
+    return Result("green", "The gate passed.", title, base=base, commit=commit, branch=branch)

@@ -1,0 +1,108 @@
+"""Checks what a run needs, and says how to fix each thing that is missing."""
+
+import re
+import subprocess
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import click
+
+from dengine_action.cli.commands import open_repo
+from dengine_action.cli.init import PLACEHOLDER, PR_SETTING, WORKFLOW
+from dengine_action.model.prompts import Prompt
+from dengine_action.model.session import Session
+from dengine_action.result import EXIT_CODES, Failure, Result, counted
+from dengine_action.safety import printable
+from dengine_action.settings import Settings
+from dengine_action.stopping import INTERRUPTED, guarded, interrupt_on_signals
+from dengine_action.typescript.compiler import find_compiler
+from dengine_action.typescript.projects import all_projects
+from dengine_action.typescript.workshop import open_workshop
+from dengine_action.workspace.process import environment, start
+from dengine_action.workspace.snapshot import Snapshot
+
+_OLDEST = {"git": (2, 32), "node": (18, 0)}
+
+
+def examine(directory: Path) -> int:
+    interrupt_on_signals()
+    patient = _Patient(directory)
+    healthy = [_check("git", lambda: _version("git")), _check("Node", lambda: _version("node"))]
+    if not _check("repo and settings", patient.repo):
+        return EXIT_CODES["error"]
+    healthy += [_check("compiler and baseline", patient.baseline), _check("model", patient.model)]
+    click.echo(f"note  {patient.workflow_advice()}")
+    click.echo(f"note  Only GitHub can show this one. {PR_SETTING}")
+    return 0 if all(healthy) else EXIT_CODES["error"]
+
+
+def _check(subject: str, look: Callable[[], str]) -> bool:
+    result = guarded(lambda: Result("green", look()))
+    if result.message == INTERRUPTED:
+        raise click.Abort
+    label = click.style("FIX ", fg="red") if result.exit_code else click.style("ok  ", fg="green")
+    click.echo(
+        f"{label}  {subject}: "
+        + printable(f"{result.message}\n{result.log}".strip()).replace("\n", "\n      ")
+    )
+    return not result.exit_code
+
+
+def _version(program: str) -> str:
+    with start([program, "--version"], env=environment(), stderr=subprocess.STDOUT) as process:
+        said = process.communicate()[0].decode(errors="replace").strip()
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST[program]:
+        raise Failure(
+            f"{said} is too old. Install {program} {'.'.join(map(str, _OLDEST[program]))} or later."
+        )
+    return said
+
+
+class _Patient:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+
+    @cached_property
+    def _opened(self) -> tuple[Snapshot, Settings]:
+        return open_repo(self._directory, {})
+
+    def repo(self) -> str:
+        base, settings = self._opened
+        return f"{base.repo.checkout}, gate {settings.gate}, at most {settings.max_tokens:,} tokens a run"
+
+    def baseline(self) -> str:
+        base, settings = self._opened
+        with open_workshop(base, settings, None) as workshop:
+            projects = all_projects(workshop.layout)
+            errors = workshop.errors_to_fix(projects)
+            with workshop.stage() as stage:
+                compilers = sorted(
+                    {find_compiler(stage.worktree, project.folder).name for project in projects}
+                )
+                tests = stage.run_command(settings.test_command) if settings.test_command else None
+        found = (
+            f"{', '.join(compilers)}, {counted(len(projects), 'project')}, {counted(len(errors), 'error')}"
+        )
+        if errors and settings.gate == "strict":
+            remedy = "Mend them with `dengine run fix`, set setup_command for generated types, or set `gate: no-new-errors`."
+            raise Failure(f"{found}. {remedy}", "\n".join(map(str, errors[:5])))
+        if tests and not tests.ok:
+            raise Failure(
+                f"{found}, but test_command {tests.ending}. Mend the tests or the command.", tests.tail
+            )
+        return found
+
+    def model(self) -> str:
+        _, settings = self._opened
+        session = Session(settings)
+        session.ask(Prompt("select", "This is a connection test.", "Reply with the word OK."))
+        return f"{settings.llm_model} answered at {settings.llm_base_url} in {session.budget.calls[-1].seconds:.1f} s"
+
+    def workflow_advice(self) -> str:
+        workflow = self._opened[0].repo.read_checkout(WORKFLOW)
+        if workflow is None:
+            return f"There is no {WORKFLOW}. For /dengine comments, run `dengine init`."
+        if PLACEHOLDER.encode() in workflow:
+            return f"{WORKFLOW} still says {PLACEHOLDER}. Name the account that hosts D-Engine."
+        return f"{WORKFLOW} needs the secret LLM_API_KEY and the variable LLM_MODEL on GitHub."

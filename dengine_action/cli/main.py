@@ -1,0 +1,143 @@
+"""The commands. Each imports what it needs when it runs, so that --help stays instant."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_repo = click.option("--repo", type=Path, default=".", metavar="DIR", help="The repo, or a folder in it.")
+_files = click.option(
+    "--file", "files", multiple=True, metavar="PATH[#Symbol]", help="Show this file; skips the selector."
+)
+_gate = click.option("--gate", type=click.Choice(["strict", "no-new-errors"]), help="Which errors count.")
+_mode = click.option(
+    "--mode", type=click.Choice(["fast", "verify", "shadow"]), help="What follows a green gate."
+)
+_max_repairs = click.option("--max-repairs", type=int, metavar="N", help="Repair calls. Default: 1.")
+_max_tokens = click.option("--max-tokens", type=int, metavar="N", help="The run's ceiling. Default: 24000.")
+_allow = click.option(
+    "--allow", multiple=True, metavar="PATH|suppressions", help="Permit a protected file or @ts- comments."
+)
+_yes = click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
+_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+
+
+def _options(*options: _Decorator) -> _Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dengine-action")
+def dengine() -> None:
+    """Turn a request into a TypeScript change that compiles.
+
+    The model is any OpenAI-compatible server: set LLM_BASE_URL, LLM_API_KEY and LLM_MODEL.
+    """
+
+
+@dengine.command()
+@click.argument("request", nargs=-1)
+@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _allow, _yes, _json)
+def run(
+    request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
+) -> int:
+    """Make a change, gate it, and commit it. The request `fix` mends the compile errors."""
+    from dengine_action.cli import commands
+
+    return commands.run(" ".join(request), repo, files, flags, yes=yes, as_json=as_json)
+
+
+@dengine.command()
+@click.argument("request", nargs=-1, required=True)
+@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _allow, _yes, _json)
+def plan(
+    request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
+) -> int:
+    """Show the selection, why, and the token ceiling."""
+    from dengine_action.cli import commands
+
+    return commands.plan(" ".join(request), repo, files, flags, as_json=as_json)
+
+
+@dengine.command()
+@click.argument("branch")
+@_options(_repo, _gate, _yes, _json)
+def apply(branch: str, repo: Path, yes: bool, as_json: bool, **flags: Any) -> int:
+    """Merge a held change, after gating it again."""
+    from dengine_action.cli import commands
+
+    return commands.apply(branch, repo, flags, as_json=as_json)
+
+
+@dengine.command()
+@click.argument("name")
+@_options(_repo, _mode, _max_repairs, _max_tokens, _gate, _allow, _json)
+def task(name: str, repo: Path, as_json: bool, **flags: Any) -> int:
+    """Run one task of .dengine.yml here."""
+    from dengine_action.cli import commands
+
+    return commands.task(name, repo, flags, as_json=as_json)
+
+
+@dengine.command()
+def demo() -> int:
+    """See the whole pipeline on a small shop, with no key."""
+    from dengine_action.cli.demo import show_demo
+
+    return show_demo()
+
+
+@dengine.command()
+@_repo
+@click.option("--uses", metavar="OWNER/REPO@REF", help="Where the action is hosted.")
+def init(repo: Path, uses: str | None) -> int:
+    """Write the workflow and .dengine.yml into a repo."""
+    from dengine_action.cli.init import initialise
+
+    return initialise(repo, uses)
+
+
+@dengine.command()
+@_repo
+def doctor(repo: Path) -> int:
+    """Check git, Node, the compiler, the baseline and the model."""
+    from dengine_action.cli.doctor import examine
+
+    return examine(repo)
+
+
+@dengine.command()
+def action() -> int:
+    """Handle a GitHub Actions event: the container's entry point."""
+    from dengine_action.github.action import handle_event
+
+    return handle_event()
+
+
+def main() -> None:
+    # A run is short and mostly imports: collecting less often saves a tenth of it.
+    gc.set_threshold(200_000)
+    # The worktree is prepared on a thread that mostly waits for git; it should not wait for us too.
+    sys.setswitchinterval(0.0005)
+    try:
+        status = dengine.main(prog_name="dengine", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = error.exit_code
+    except click.Abort:
+        status = 2
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # All clean-up is done. An interrupted sweep may still have threads waiting for the model.
+    os._exit(status or 0)

@@ -1,0 +1,55 @@
+"""The repo's own rules for the model: `conventions` and AGENTS.md, under one small cap."""
+
+import re
+from collections.abc import Sequence
+
+from dengine_action.context.picks import can_show
+from dengine_action.context.query import Query
+from dengine_action.settings import Convention
+from dengine_action.workspace.snapshot import Snapshot, folders_above, join
+
+MAX_RULE_CHARS = 1_200
+_INSTRUCTION = re.compile(
+    r"\b(?:use|prefer|avoid|never|always|must|should|do not|don't|no|keep|only)\b", re.I
+)
+_ABOUT_TOOLS = re.compile(r"\b(?:p?npm|npx|yarn|git|run|commits?|PRs?|pull requests?|CI)\b")
+
+
+def matching_rules(conventions: Sequence[Convention], paths: Sequence[str]) -> list[str]:
+    if not conventions:
+        return []
+    from dengine_action.globs import matcher
+
+    return [item.rule for item in conventions if any(map(matcher(item.paths), paths))]
+
+
+def rules_for(
+    paths: Sequence[str], conventions: Sequence[Convention], snapshot: Snapshot, query: Query
+) -> str:
+    local = [path.removeprefix(f"{snapshot.repo.folder}/") for path in paths]
+    rules = [f"- {rule}" for rule in matching_rules(conventions, [*paths, *local])]
+    folders = sorted(
+        {"", *(folder for path in paths for folder in folders_above(path))}, key=lambda f: (-len(f), f)
+    )
+    guides = [join(folder, "AGENTS.md") for folder in folders]
+    lines = [
+        line for guide in guides if can_show(guide, snapshot) for line in _statements(snapshot.text(guide))
+    ]
+    if len("\n".join(rules + lines)) > MAX_RULE_CHARS:
+        # The model runs nothing, so rules about code come before rules about tools.
+        lines = [line for line in lines if _INSTRUCTION.search(line) and not _ABOUT_TOOLS.search(line)]
+        lines.sort(key=lambda line: -len(query.counts(line)))
+    kept: list[str] = []
+    room = MAX_RULE_CHARS
+    for line in (rule[:MAX_RULE_CHARS] for rule in rules + lines):
+        if len(line) <= room:
+            kept.append(line)
+            room -= len(line) + 1
+    return "\n".join(kept)
+
+
+def _statements(guide: str) -> list[str]:
+    """Paragraphs and list items, each on one line."""
+    blocks = re.split(r"\n\s*\n|\n(?=\s*(?:[-*#]|\d+\.) ?)", guide.removeprefix("\ufeff"))
+    lines = (" ".join(re.sub(r"(?m)^#+ .*", "", block).split()) for block in blocks)
+    return [line for line in lines if line]

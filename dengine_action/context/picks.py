@@ -1,0 +1,106 @@
+"""What to show: files, and the parts of them that matter."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from dengine_action.result import Failure
+from dengine_action.source.kinds import holds_secrets, is_vendored
+from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot, join
+
+_PATH = re.compile(r"(?<![\w@$./\\\[\]-])([\w@$./\\()\[\]+-]{1,300}\.[A-Za-z]\w{0,9})(?:(?::|\(|#L)(\d+))?")
+_MOST_NAMESAKES = 4
+
+
+@dataclass
+class Pick:
+    path: str
+    why: str
+    symbols: list[str] = field(default_factory=list)
+    lines: list[range] = field(default_factory=list)
+    """Counted from 0."""
+    whole: bool = False
+    only_these_parts: bool = False
+
+    @property
+    def spellings(self) -> list[str]:
+        parts = [*self.symbols, *(f"{rows.start + 1}-{rows.stop}" for rows in self.lines)]
+        return [f"{self.path}#{part}" for part in parts] or [self.path]
+
+    @classmethod
+    def parse(cls, text: str, why: str, snapshot: Snapshot) -> "Pick":
+        """From `path`, `path#Symbol` or `path#10-20`."""
+        path, _, part = (text, "", "") if text in snapshot else text.partition("#")
+        if numbers := re.fullmatch(r"L?(\d{1,9})(?:-L?(\d{1,9}))?", part):
+            return cls(path, why, lines=[range(max(int(numbers[1]) - 1, 0), int(numbers[2] or numbers[1]))])
+        return cls(path, why, symbols=[part.split(".")[-1]] if part else [])
+
+
+def merged(picks: Iterable[Pick]) -> list[Pick]:
+    by_path: dict[str, Pick] = {}
+    for pick in picks:
+        known = by_path.setdefault(pick.path, Pick(pick.path, pick.why, only_these_parts=True))
+        known.symbols += pick.symbols
+        known.lines += pick.lines
+        known.whole |= pick.whole
+        known.only_these_parts &= pick.only_these_parts
+    return list(by_path.values())
+
+
+def can_show(path: str, snapshot: Snapshot) -> bool:
+    return snapshot.is_readable(path) and not holds_secrets(path) and "\0" not in snapshot.text(path)
+
+
+def given_picks(files: Iterable[str], snapshot: Snapshot) -> list[Pick]:
+    """The user's own choice, relative to the working folder or the repo's root."""
+    picks = []
+    for typed in files:
+        spelling = typed.replace("\\", "/").removeprefix(f"{snapshot.repo.checkout}/")
+        options = [
+            Pick.parse(join(folder, spelling), "given", snapshot) for folder in (snapshot.repo.folder, "")
+        ]
+        pick = next((option for option in options if option.path in snapshot), None)
+        if pick is None:
+            raise Failure(f"{typed} is not a committed file. Check the path, or commit the file first.")
+        if holds_secrets(pick.path):
+            raise Failure(f"{pick.path} may hold secrets, so it is never sent to a model.")
+        if not can_show(pick.path, snapshot):
+            raise Failure(f"{pick.path} is a link, is not UTF-8 text, or is over {MAX_FILE_BYTES:,} bytes.")
+        if missing := [name for name in pick.symbols if name not in snapshot.text(pick.path)]:
+            raise Failure(f"{pick.path} has no symbol {missing[0]}.")
+        picks.append(pick)
+    return merged(picks)
+
+
+def mentioned_picks(text: str, snapshot: Snapshot) -> list[Pick]:
+    """Files that a text names by path, stack frame or compiler error."""
+    mentions = _PATH.findall(text)
+    by_name = defaultdict(list)
+    for path in snapshot if mentions else ():
+        by_name[path.rpartition("/")[2]].append(path)
+    picks = []
+    for written, line in mentions:
+        parts = written.replace("\\", "/").lstrip("(").split("/")
+        namesakes = by_name.get(parts[-1]) or by_name.get(
+            re.sub(r"\.([cm]?)js(x?)$", r".\1ts\2", parts[-1]), []
+        )
+        if "node_modules" in parts:
+            continue
+        for path in _best_suffix_matches(parts, namesakes):
+            lines = [range(int(line) - 1, int(line))] if line else []
+            picks.append(Pick(path, "named in the request", lines=lines))
+    return [pick for pick in merged(picks) if can_show(pick.path, snapshot)]
+
+
+def _best_suffix_matches(parts: list[str], paths: list[str]) -> list[str]:
+    """A stack frame has more folders in front than the repo's path; a person gives fewer."""
+    fitting = {}
+    for path in paths:
+        folders = list(zip(reversed(path.split("/")[:-1]), reversed(parts[:-1]), strict=False))
+        if all(real == said or said in (".", "..") for real, said in folders) and not is_vendored(path):
+            fitting[path] = len(folders)
+    best = [path for path, depth in fitting.items() if depth == max(fitting.values())]
+    if "/".join(parts) in best and len(parts) > 1:
+        return ["/".join(parts)]
+    return best if len(best) <= _MOST_NAMESAKES else []

@@ -1,0 +1,1 @@
+"""From a reply to new file contents. No I/O."""

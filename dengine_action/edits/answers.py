@@ -1,0 +1,40 @@
+"""The two replies that hold no edits: a selection and an audit's verdict."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+
+from dengine_action.edits.reply import unquoted, without_thoughts
+
+_VERDICT = re.compile(
+    r"[\s*_`#>\"'\[]*(?:(?i:verdict)[\s*_`:]*)?((?i:OK\\?[_ ]WITH\\?[_ ]OBSERVATIONS|OK|FAIL))"
+    r"(?![^\W_]|_[^\W_]|[?/|])[\s*_`:.,\"'\]\u2013\u2014-]*(.*)",
+    re.DOTALL,
+)
+_MAX_SELECTION_LINES = 200
+
+
+@dataclass(frozen=True)
+class Audit:
+    passed: bool
+    remarks: str
+
+
+def parse_audit(text: str) -> Audit:
+    answer = without_thoughts(text)
+    found = _VERDICT.match(answer)
+    # "OK, let me look..." opens a train of thought, and its real verdict comes later.
+    if found is None or (found[1].upper() == "OK" and re.search(r"(?m)^\W*(?i:verdict\W*)?FAIL\b", found[2])):
+        return Audit(False, f"Its verdict could not be read: {answer[:300]}")
+    return Audit(found[1].upper() != "FAIL", found[2].strip())
+
+
+def parse_selection(text: str, known_paths: Container[str]) -> list[str]:
+    """Each `path` or `path#Symbol` whose path exists."""
+    picks = []
+    for line in without_thoughts(text).splitlines()[:_MAX_SELECTION_LINES]:
+        entry = re.sub(r"^\s*(?:[-*]|\d+[.)])\s+", "", line[:1000]).replace("`", "")
+        path, _, symbols = re.split(r": | - | \(", entry)[0].partition("#")
+        if (path := unquoted(path)) in known_paths:
+            picks += [f"{path}#{name}" for name in re.findall(r"[\w$.]+", symbols)] or [path]
+    return list(dict.fromkeys(picks))

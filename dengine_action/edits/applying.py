@@ -1,0 +1,83 @@
+"""Turns a reply's blocks and deletions into new file contents: all of them, or none."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+
+from dengine_action.edits import rules
+from dengine_action.edits.document import Document
+from dengine_action.edits.paths import check_location
+from dengine_action.edits.reply import Reply
+from dengine_action.result import Match, Refusal
+from dengine_action.source.kinds import is_test
+from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot, folders_above
+
+
+@dataclass(frozen=True)
+class Policy:
+    may_suppress: bool = False
+    is_repair: bool = False
+    older_files: Container[str] = ()
+
+
+@dataclass
+class Applied:
+    changes: dict[str, str | None] = field(default_factory=dict)
+    matches: list[Match] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def apply_reply(
+    reply: Reply, snapshot: Snapshot, seen: Mapping[str, Container[int]], policy: Policy
+) -> Applied:
+    """`seen` holds the lines that the model was shown, by path."""
+    applied = Applied()
+    for path in reply.deletions:
+        if path not in snapshot:
+            raise Refusal(f"DELETE names {path}, which does not exist.")
+        _check_access(path, snapshot, seen)
+        applied.changes[path] = None
+        applied.matches.append(Match(path, "deleted"))
+    documents: dict[str, Document] = {}
+    for block in reply.blocks:
+        path = block.path
+        if path not in documents:
+            _check_access(path, snapshot, seen)
+            exists = path in snapshot and path not in reply.deletions
+            if not exists and "".join(block.lines[: block.dividers[0]]).strip():
+                raise Refusal(
+                    f"{path} does not exist. Use a path that was shown, or an empty SEARCH to create it."
+                )
+            documents[path] = Document(path, snapshot.text(path) if exists else "", seen.get(path, ()))
+        applied.matches.append(Match(path, documents[path].apply(block)))
+    applied.changes |= {path: document.text for path, document in documents.items()}
+    for path, after in applied.changes.items():
+        if any(folder in documents for folder in folders_above(path)):
+            raise Refusal(f"{path} lies under another file of this reply.")
+        applied.notes += _check_text(path, snapshot.text(path) if path in snapshot else "", after, policy)
+    return applied
+
+
+def _check_access(path: str, snapshot: Snapshot, seen: Container[str]) -> None:
+    check_location(path, snapshot)
+    if path in snapshot and path not in seen:
+        raise Refusal(f"{path} exists but was not shown for editing, so it cannot be changed unseen.", path)
+
+
+def _check_text(path: str, before: str, after: str | None, policy: Policy) -> list[str]:
+    if policy.is_repair and is_test(path) and path in policy.older_files:
+        rules.check_test_keeps_its_strength(path, before, after)
+    if after is None:
+        return []
+    if len(after) > MAX_FILE_BYTES or "\0" in after:
+        raise Refusal(f"{path} would hold a NUL byte or be over the limit of {MAX_FILE_BYTES:,} bytes.")
+    rules.check_no_placeholder(path, before, after)
+    if policy.is_repair:
+        rules.check_no_type_escape(path, before, after)
+    if not (suppression := rules.added_suppression(path, before, after)):
+        return []
+    if not policy.may_suppress:
+        raise Refusal(
+            f"This adds {suppression} to {path}. Mend the error instead, "
+            "unless the user passes `--allow suppressions`."
+        )
+    return [f"This adds {suppression} to {path}, as --allow permits."]

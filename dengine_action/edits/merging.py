@@ -1,0 +1,102 @@
+"""After a fuzzy match: makes the model's change to the file's real text, not to its memory of it."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+_TOKEN = re.compile(r"\d[\w.]*|[\w$]+|[ \t]+|.", re.DOTALL)
+_WORD = re.compile(r"\d[\w.]*|[\w$]+")
+_NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
+_SHORTEST_ANCHOR = 6
+
+
+class Conflict(Exception):
+    """The model changed the very text that it misremembered."""
+
+
+class _Change(NamedTuple):
+    start: int
+    stop: int
+    items: tuple[str, ...]
+    is_real: bool
+
+
+def merge(search: Sequence[str], real: Sequence[str], replace: Sequence[str]) -> list[str]:
+    exact = {line.strip() for line in search} & {line.strip() for line in real}
+    if max(map(len, exact), default=0) < _SHORTEST_ANCHOR and _names(search) != _names(real):
+        # With nothing else to go by, another name means another line.
+        raise Conflict
+    merged = _three_way(search, real, replace, _merge_words)
+    # A misremembered line or value that the model moved or copied looks like new text to the merge.
+    wrong_lines = {line.strip() for line in search} - {line.strip() for line in real}
+    wrong_words = _words(search) - _words(real)
+    if wrong_words & _words(merged) or any(line.strip() in wrong_lines for line in merged if _words([line])):
+        raise Conflict
+    return merged
+
+
+def _names(lines: Sequence[str]) -> list[str]:
+    return _NAME.findall("\n".join(lines))
+
+
+def _words(lines: Sequence[str]) -> set[str]:
+    return set(_WORD.findall("\n".join(lines)))
+
+
+def _merge_words(search: Sequence[str], real: Sequence[str], replace: Sequence[str]) -> list[str]:
+    if not search or len(search) != len(real):
+        raise Conflict
+    if not replace:
+        return []
+    tokens = [_TOKEN.findall("\n".join(lines)) for lines in (search, real, replace)]
+    return "".join(_three_way(tokens[0], tokens[1], tokens[2], _give_up)).split("\n")
+
+
+def _give_up(*_: Sequence[str]) -> list[str]:
+    raise Conflict
+
+
+def _three_way(
+    base: Sequence[str],
+    real: Sequence[str],
+    wanted: Sequence[str],
+    settle: Callable[[Sequence[str], Sequence[str], Sequence[str]], list[str]],
+) -> list[str]:
+    merged: list[str] = []
+    position = 0
+    for group in _overlapping(sorted([*_changes(base, real, True), *_changes(base, wanted, False)])):
+        span = range(group[0].start, max(change.stop for change in group))
+        old = list(base[span.start : span.stop])
+        ours, theirs = (
+            _applied(base, span, [c for c in group if c.is_real == side]) for side in (True, False)
+        )
+        merged += base[position : span.start]
+        merged += theirs if ours in (old, theirs) else ours if theirs == old else settle(old, ours, theirs)
+        position = span.stop
+    return merged + list(base[position:])
+
+
+def _changes(base: Sequence[str], other: Sequence[str], is_real: bool) -> Iterator[_Change]:
+    for kind, start, stop, first, last in SequenceMatcher(None, base, other, autojunk=False).get_opcodes():
+        if kind != "equal":
+            yield _Change(start, stop, tuple(other[first:last]), is_real)
+
+
+def _overlapping(changes: list[_Change]) -> list[list[_Change]]:
+    groups: list[list[_Change]] = []
+    for change in changes:
+        if groups and any(change.start < old.stop or change[:2] == old[:2] for old in groups[-1]):
+            groups[-1].append(change)
+        else:
+            groups.append([change])
+    return groups
+
+
+def _applied(base: Sequence[str], span: range, changes: list[_Change]) -> list[str]:
+    items: list[str] = []
+    position = span.start
+    for change in changes:
+        items += [*base[position : change.start], *change.items]
+        position = change.stop
+    return items + list(base[position : span.stop])

@@ -1,0 +1,160 @@
+"""The model may not buy its green: what new text may not do."""
+
+import re
+from collections import Counter
+
+from rapidfuzz.distance import Indel
+from tree_sitter import Node
+
+from dengine_action.result import Refusal
+from dengine_action.source.kinds import CODE, SCRIPTS
+from dengine_action.source.syntax import find, text_of
+
+_SUPPRESSION = re.compile(r"(?:^|//|/\*)[\s/*]{0,80}(@ts-(?:ignore|nocheck|expect-error))", re.IGNORECASE)
+_COMMENT = re.compile(r"(?:^\s*(?:#|<!--|\{?/\*+)|(?:^|\s)//|\s/\*+)(.*?)(?:\*/.{0,3}|-->)?$")
+_THINGS = (
+    r"(?:code|file|function|method|class|component|implementation|logic|body|import|export|content|line|test|case"
+    r"|field|prop|propertie|member|module|handler|route|step|item|entrie)s?"
+)
+_AS_IT_WAS = (
+    r"(?:(?:remains?|stays?|is|are|goes|go) )?(?:unchanged|the same|same|as before|as is|here|omitted)"
+)
+_PLACEHOLDER = re.compile(
+    rf"(?:keep )?(?:the )?(?:rest|remainder)(?: of (?:the |your )?(?:\w+ )?(?:{_THINGS}|\w+(?= {_AS_IT_WAS})))?"
+    rf"(?: {_AS_IT_WAS})*"
+    rf"|(?:keep )?(?:your |the |all )?(?:existing|previous|original|remaining|other) (?:\w+ )?{_THINGS}"
+    rf"(?: {_AS_IT_WAS})+"
+    rf"|(?:keep )?(?:existing|previous|original|remaining) (?:code|implementation|logic)"
+    rf"|(?:{_THINGS} |everything else )?(?:unchanged|same as before|as before|omitted for brevity)"
+)
+_ELIDED = re.compile(r"$|.*\b(?:rest|existing|previous|remaining|other|unchanged|same|omitted|more|etc)\b")
+_ESCAPES = (
+    '((predefined_type) @found (#eq? @found "any"))'
+    '(as_expression (predefined_type) @found (#eq? @found "never"))'
+    "(as_expression [(as_expression) (parenthesized_expression (as_expression))] @found)"
+    "(type_assertion (type_assertion) @found)"
+)
+_TEST_CALL = re.compile(r"(?:it|test|describe|suite)\b")
+_ASSERT_CALL = re.compile(r"(?:t\.)?(?:assert|strictEqual|deepEqual|deepStrictEqual|equal|ok)|t\.\w+$")
+_SKIP = re.compile(r"^(?:x|f)(?:it|test|describe)$|\.(?:skip|only|todo|fails|failing|skipIf|runIf|fixme)$")
+_LITERALS = ("number", "string", "template_string", "true", "false", "null", "undefined", "regex")
+
+
+def _added_lines(before: str, after: str) -> list[tuple[list[str], list[str]]]:
+    """For each changed stretch, the lines that went and the lines that came."""
+    old, new = ([line.strip() for line in text.split("\n")] for text in (before, after))
+    stretches: list[tuple[list[str], list[str]]] = [([], [])]
+    for step in Indel.opcodes(old, new):
+        if step.tag == "equal":
+            stretches.append(([], []))
+        else:
+            stretches[-1][0].extend(old[step.src_start : step.src_end])
+            stretches[-1][1].extend(new[step.dest_start : step.dest_end])
+    return stretches
+
+
+def check_no_placeholder(path: str, before: str, after: str) -> None:
+    for gone, came in _added_lines(before, after):
+        for line in came:
+            if line not in gone and _is_placeholder(
+                line[:300], replaces_code=any(gone), in_code=path.endswith(CODE)
+            ):
+                raise Refusal(f"In {path}, `{line}` stands in for code. Write the lines out in full.")
+
+
+def _is_placeholder(line: str, *, replaces_code: bool, in_code: bool) -> bool:
+    if line in ("...", "…") or line.startswith("⋮"):
+        return line.startswith("⋮") or (replaces_code and in_code)
+    comment = _COMMENT.search(line)
+    if comment is None or not (in_code or replaces_code):
+        return False
+    remark = comment[1].strip().lower()
+    words = " ".join(re.findall(r"\w+", remark))
+    is_elided = remark.lstrip("([").startswith(("...", "…")) or (
+        replaces_code and remark.endswith(("...", "…"))
+    )
+    if is_elided and (words or replaces_code) and _ELIDED.match(words):
+        return True
+    return (replaces_code or " " in words) and bool(_PLACEHOLDER.fullmatch(words))
+
+
+def added_suppression(path: str, before: str, after: str) -> str | None:
+    """A comment that moved counts as new: it silences another line."""
+    if not path.endswith(CODE) or "@ts-" not in after.lower():
+        return None
+    for gone, came in _added_lines(_without_strings(path, before), _without_strings(path, after)):
+        old, new = (Counter(_SUPPRESSION.findall(" \n//".join(["", *lines]))) for lines in (gone, came))
+        if extra := new - old:
+            return str(next(iter(extra)))
+    return None
+
+
+def _without_strings(path: str, text: str) -> str:
+    content = bytearray(text.encode(errors="surrogateescape"))
+    for node in find(path, text, "(string_fragment) @found") if path.endswith(SCRIPTS) else []:
+        content[node.start_byte : node.end_byte] = content[node.start_byte : node.end_byte].replace(
+            b"@", b" "
+        )
+    return content.decode(errors="replace")
+
+
+def check_no_type_escape(path: str, before: str, after: str) -> None:
+    if path.endswith(CODE) and _escapes(path, after) - _escapes(path, before):
+        raise Refusal(f"A repair may not add `any` or a double cast, as this does in {path}. Use real types.")
+
+
+def _escapes(path: str, text: str) -> Counter[str]:
+    """Counted by the kind of place, so that dropping one `any` does not pay for a new cast."""
+    if not path.endswith(SCRIPTS):
+        text = "\n".join(re.findall(r"<script[^>]*>(.*?)</script>", text, re.DOTALL))
+        path += ".ts"
+    return Counter(
+        f"{node.type} in {node.parent and node.parent.type}" for node in find(path, text, _ESCAPES)
+    )
+
+
+def check_test_keeps_its_strength(path: str, before: str, after: str | None) -> None:
+    if after is None:
+        raise Refusal(f"A repair may not delete the test file {path}.")
+    if not path.endswith(SCRIPTS):
+        raise Refusal(f"A repair may not change what the tests expect, as this does in {path}.")
+    (old_claims, old_exits), (new_claims, new_exits) = _test_facts(path, before), _test_facts(path, after)
+    if old_claims - new_claims or new_exits > old_exits:
+        raise Refusal(
+            f"A repair may not remove, skip or loosen a test, as this does in {path}. Mend the code."
+        )
+
+
+def _test_facts(path: str, text: str) -> tuple[Counter[str], int]:
+    """What the file asserts, blind to renames and new arguments, and its ways of not asserting it."""
+    claims: Counter[str] = Counter()
+    exits = len(find(path, text, "[(return_statement) (catch_clause) (if_statement)] @found"))
+    claims["throw"] = len(find(path, text, "(throw_statement) @found"))
+    for call in find(path, text, "(call_expression) @found"):
+        callee = text_of(call.child_by_field_name("function"))
+        listed = call.child_by_field_name("arguments")
+        arguments = listed.named_children if listed else []
+        if _SKIP.search(callee):
+            exits += 1
+        elif _TEST_CALL.match(callee):
+            claims["test"] += 1
+        elif callee in ("expect", "expectTypeOf"):
+            claims["subject"] += any(argument.type not in _LITERALS for argument in arguments)
+        elif callee.startswith("expect") and ")" in callee:
+            claims[f"{''.join(callee.rpartition(')')[2].split())}{_values(arguments)}"] += 1
+        elif _ASSERT_CALL.match(callee):
+            claims[f"{callee}{_values(arguments)}"] += 1
+    return claims, exits
+
+
+def _values(nodes: list[Node]) -> list[str]:
+    """The literals and operators that a claim rests on. Those inside a call are inputs, not claims."""
+    values = []
+    for node in nodes:
+        if node.type in _LITERALS:
+            values.append(text_of(node).strip("\"'`"))
+        elif node.type == "call_expression":
+            values.append("call")
+        elif node.type != "comment":
+            values += [text_of(node.child_by_field_name("operator")), *_values(node.named_children)]
+    return [value for value in values if value]

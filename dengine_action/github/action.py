@@ -1,0 +1,38 @@
+"""`dengine action`: from the runner's event to outputs and an exit status."""
+
+import time
+from dataclasses import replace
+
+from dengine_action.github import runner
+from dengine_action.github.events import trigger_of
+from dengine_action.result import Failure, Result
+from dengine_action.stopping import guarded, interrupt_on_signals
+
+
+def handle_event() -> int:
+    started = time.monotonic()
+    interrupt_on_signals()
+    is_unattended = bool(runner.given("request") or runner.given("task"))
+    outputs: dict[str, str] = {}
+
+    def work() -> Result:
+        name, event = runner.variable("GITHUB_EVENT_NAME"), runner.read_event()
+        if runner.given("request") and runner.given("task"):
+            raise Failure("Give the `request` input or the `task` input, not both.")
+        fixes_failed_run = (
+            name == "workflow_run" and runner.given("request").removeprefix("/dengine ") == "fix"
+        )
+        if is_unattended and not fixes_failed_run:
+            from dengine_action.github.schedule import run_unattended
+
+            return run_unattended(name, event, outputs)
+        trigger = trigger_of(name, event, runner.given("label") or "dengine")
+        if trigger is None:
+            return Result("ignored", "This event holds no /dengine command.")
+        from dengine_action.github.thread import run_in_thread
+
+        return run_in_thread(trigger, event)
+
+    result = replace(guarded(work), seconds=round(time.monotonic() - started, 3))
+    runner.report(result, **outputs)
+    return result.exit_code if is_unattended or result.outcome == "error" else 0

@@ -1,0 +1,115 @@
+"""Which events start a run in a thread. This runs for every comment, so it imports next to nothing."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from dengine_action.github.commands import Command, find_command, visible_text
+
+_HUNK_LINES = 12
+
+
+@dataclass(frozen=True)
+class Trigger:
+    number: int
+    cause: str
+    """The same for a rerun of the same event, and different for any other."""
+    command: Command
+    actor: str | None
+    """Whose permission counts. A failed CI run has nobody's: the workflow itself asked for it."""
+    is_pull: bool
+    topic: str = ""
+    """The thread's title and body, as they stood when the command was given."""
+    reactions_path: str = ""
+    since: str = ""
+    place: str = ""
+    """A review comment's `path#first-last`."""
+    background: str = ""
+    head_sha: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.number}-{self.cause}"
+
+
+def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
+    action = event.get("action")
+    if name == "workflow_run":
+        return _of_failed_run(event["workflow_run"])
+    thread = event.get("issue") or event.get("pull_request")
+    if not thread:
+        return None
+    is_pull = "issue" not in event or bool(thread.get("pull_request"))
+    if (
+        name == "issues"
+        and action == "labeled"
+        and (event.get("label") or {}).get("name", "").lower() == label.lower()
+    ):
+        if _is_bot(event["sender"]):
+            return None
+        cause = f"label-{zlib.crc32(ascii([thread.get(it) for it in ('updated_at', 'title', 'body')]).encode()):08x}"
+        reactions = f"/issues/{thread['number']}/reactions"
+        return Trigger(
+            thread["number"], cause, Command(), event["sender"]["login"], is_pull, _topic(thread), reactions
+        )
+    kinds = {
+        ("issue_comment", "created"): ("comment", "", "/issues/comments/{}/reactions"),
+        ("pull_request_review_comment", "created"): ("comment", "r", "/pulls/comments/{}/reactions"),
+        ("pull_request_review", "submitted"): ("review", "v", ""),
+    }
+    if (name, action) not in kinds:
+        return None
+    field, prefix, reactions = kinds[name, str(action)]
+    comment = event[field]
+    command = None if _is_bot(comment["user"]) else find_command(comment.get("body") or "")
+    if command is None:
+        return None
+    return Trigger(
+        thread["number"],
+        f"{prefix}{comment['id']}",
+        command,
+        comment["user"]["login"],
+        is_pull,
+        _topic(thread),
+        reactions.format(comment["id"]),
+        comment.get("created_at") or "",
+        *_reviewed_lines(comment),
+    )
+
+
+def _is_bot(user: dict[str, Any]) -> bool:
+    return user.get("type") == "Bot" or user["login"].endswith("[bot]")
+
+
+def _topic(thread: dict[str, Any]) -> str:
+    return visible_text(f"{thread.get('title', '')}\n\n{thread.get('body') or ''}")
+
+
+def _reviewed_lines(comment: dict[str, Any]) -> tuple[str, str]:
+    if not (path := comment.get("path")):
+        return "", ""
+    last = comment.get("line") or comment.get("original_line")
+    if not last or comment.get("subject_type") == "file":
+        return path, f"This is about {path}."
+    first = comment.get("start_line") or comment.get("original_start_line") or last
+    # A hunk ends at the line that was commented on.
+    hunk = (comment.get("diff_hunk") or "").split("\n")[1:][-min(max(last - first, 0) + 1, _HUNK_LINES) :]
+    quote = "\n".join(line[1:300] for line in hunk)
+    return f"{path}#{first}-{last}", f"This is about lines {first}-{last} of {path}:\n{quote}"
+
+
+def _of_failed_run(run: dict[str, Any]) -> Trigger | None:
+    pulls = [pull for pull in run.get("pull_requests") or [] if pull]
+    is_ours = (run.get("head_repository") or {}).get("full_name") == (run.get("repository") or {}).get(
+        "full_name"
+    )
+    if run.get("conclusion") != "failure" or not pulls or not is_ours:
+        return None
+    return Trigger(
+        pulls[0]["number"],
+        f"fix-{run['head_sha'][:12]}",
+        Command("fix"),
+        None,
+        True,
+        head_sha=run["head_sha"],
+    )

@@ -1,0 +1,172 @@
+"""The forge's API. A read is retried; a write is repeated only after looking whether it went through."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from typing import Any
+from urllib.parse import quote
+
+from github import Auth, Github, GithubException
+from requests import RequestException
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
+
+from dengine_action.result import Failure
+
+Json = dict[str, Any]
+
+_ATTEMPTS = 3
+_TIMEOUT_SECONDS = 15
+_LONGEST_WAIT_SECONDS = 60
+_PAGE = 100
+
+
+class ForgeFailure(Failure):
+    def __init__(self, message: str, status: int | None = None, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status is None or self.status >= 500 or self.status == 429 or self.retry_after is not None
+
+
+class Forge:
+    """Paths are relative to the repo, which spares PyGithub a request for each object on the way."""
+
+    def __init__(self, api_url: str, repository: str, token: str) -> None:
+        self.repository = repository
+        # PyGithub's own retry would repeat a POST, and its pacing is a fixed sleep.
+        self._requester = Github(
+            auth=Auth.Token(token),
+            base_url=api_url.rstrip("/"),
+            timeout=_TIMEOUT_SECONDS,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        ).requester
+
+    def permission_of(self, login: str) -> str:
+        try:
+            return str(self.get(f"/collaborators/{quote(login, safe='')}/permission")["permission"])
+        except ForgeFailure as failure:
+            if failure.status == 404:
+                return "none"
+            raise
+
+    def pull_from(self, branch: str) -> Json | None:
+        """The open one, or else the latest. Gitea ignores the `head` filter."""
+        owner = self.repository.partition("/")[0]
+        pulls = self._pages("/pulls", state="all", head=f"{owner}:{branch}")
+        ours = [
+            pull
+            for pull in pulls
+            if branch in (pull["head"]["ref"], pull["head"]["label"]) and not self.is_fork(pull)
+        ]
+        return max(ours, key=lambda pull: (pull["state"] == "open", pull["number"]), default=None)
+
+    def is_fork(self, pull: Json) -> bool:
+        return str((pull["head"].get("repo") or {}).get("full_name")).lower() != self.repository.lower()
+
+    def files_of(self, number: int) -> list[str]:
+        return [file["filename"] for file in self._pages(f"/pulls/{number}/files")]
+
+    def requires_signatures(self, branch: str) -> bool:
+        with suppress(ForgeFailure):
+            return any(
+                rule["type"] == "required_signatures" for rule in self.get(f"/rules/branches/{quote(branch)}")
+            )
+        return False
+
+    def ours_with(self, marker: str, path: str, **filters: str) -> Json | None:
+        """A comment or issue that we wrote. Anyone can type the marker, so its author is checked."""
+        for item in self._pages(path, **filters):
+            author = item.get("user") or {}
+            if (item.get("body") or "").startswith(marker) and (
+                author.get("type") == "Bot" or author.get("login") == self._login
+            ):
+                return item
+        return None
+
+    @cached_property
+    def _login(self) -> str:
+        """An app's token has no user, and what it writes is marked as a bot's."""
+        try:
+            return str(self._retrying()(self._send, "GET", "/user")[1]["login"])
+        except ForgeFailure as failure:
+            if failure.may_pass:
+                raise
+            return ""
+
+    def get(self, path: str) -> Any:
+        return self.put("GET", path)
+
+    def put(self, verb: str, path: str, body: Json | None = None) -> Any:
+        """For requests that do no harm when repeated."""
+        return self._retrying()(self._send, verb, f"/repos/{self.repository}{path}", body=body)[1]
+
+    def create(self, path: str, body: Json, find: Callable[[], Json | None]) -> Json:
+        for attempt in self._retrying():
+            with attempt:
+                if attempt.retry_state.attempt_number > 1 and (found := find()):
+                    return found
+                return dict(self._send("POST", f"/repos/{self.repository}{path}", body=body)[1])
+        raise AssertionError("tenacity re-raises")
+
+    def _pages(self, path: str, **filters: str) -> Iterator[Json]:
+        for page in count(1):
+            # GitHub reads per_page, and Gitea reads limit.
+            query = {**filters, "per_page": _PAGE, "limit": _PAGE, "page": page}
+            headers, items = self._retrying()(
+                self._send, "GET", f"/repos/{self.repository}{path}", query=query
+            )
+            yield from items or []
+            if 'rel="next"' not in headers.get("link", ""):
+                return
+
+    def _retrying(self) -> Retrying:
+        may_pass = retry_if_exception(lambda error: isinstance(error, ForgeFailure) and error.may_pass)
+        return Retrying(retry=may_pass, stop=stop_after_attempt(_ATTEMPTS), wait=_pause, reraise=True)
+
+    def _send(
+        self, verb: str, path: str, body: Json | None = None, query: Json | None = None
+    ) -> tuple[Json, Any]:
+        try:
+            return self._requester.requestJsonAndCheck(verb, path, parameters=query, input=body)
+        except GithubException as error:
+            raise _explained(error, f"{verb} {path}") from None
+        except (RequestException, ValueError) as error:
+            raise ForgeFailure(
+                f"The forge gave no answer to {verb} {path} ({type(error).__name__}). Rerun the job."
+            ) from None
+
+
+def _explained(error: GithubException, request: str) -> ForgeFailure:
+    data = error.data if isinstance(error.data, dict) else {}
+    details = [
+        str(item.get("message", "") if isinstance(item, dict) else item) for item in data.get("errors") or []
+    ]
+    said = " ".join([str(data.get("message", "")), *details]).strip()[:300]
+    headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
+    asked = headers.get("retry-after", "")
+    if "not permitted to create" in said:
+        remedy = (
+            'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions > General, '
+            "or pass a GitHub App's token as github_token."
+        )
+    elif error.status == 429 or re.search("rate limit", said, re.IGNORECASE):
+        remedy = "Rerun the job when the rate limit has passed."
+    elif error.status in (401, 403, 404):
+        remedy = "Check github_token: the job needs `contents`, `issues` and `pull-requests` set to `write`."
+    else:
+        remedy = "Rerun the job."
+    message = f"The forge refused {request} (HTTP {error.status}: {said}). {remedy}"
+    return ForgeFailure(message, error.status, float(asked) if asked.isdigit() else None)
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.retry_after if isinstance(error, ForgeFailure) else None
+    return min(0.5 * state.attempt_number if asked is None else asked, _LONGEST_WAIT_SECONDS)

@@ -1,0 +1,122 @@
+"""The text of comments, PRs, tracking issues and job summaries."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from dengine_action.github import markup, runner
+from dengine_action.github.commands import MARKER_START
+from dengine_action.result import Diagnostic, Result
+from dengine_action.templating import render
+
+MAX_BODY_CHARS = 60_000
+_MAX_LIST_CHARS = 9_000
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Why a PR exists."""
+
+    issue: int | None = None
+    pull: int | None = None
+    task: str | None = None
+
+
+def marker(key: str) -> str:
+    return f"{MARKER_START}v1 {key} -->"
+
+
+def working() -> str:
+    return _render("working")
+
+
+def command_list(mistake: str) -> str:
+    return _render("help", mistake=mistake)
+
+
+def pull_body(result: Result, request: str, origin: Origin) -> str:
+    return _of_result("pull", result, request=request, origin=origin)
+
+
+def outcome(result: Result, *, in_thread: bool, this_pull: int | None = None) -> str:
+    return _of_result("outcome", result, in_thread=in_thread, this_pull=this_pull)
+
+
+def tracking_issue(result: Result, request: str, failures: dict[str, str]) -> str:
+    failing = _bullets([f"{markup.code(path)}: {markup.prose(why)}" for path, why in failures.items()])
+    return _of_result("tracking", result, request=request, failing=failing, in_thread=False, this_pull=None)
+
+
+def _of_result(name: str, result: Result, **values: Any) -> str:
+    values |= {
+        "result": result,
+        "errors": _bullets([_error(error, result) for error in result.diagnostics]),
+        "files": _bullets([f"{markup.code(path)}: {_how(path, result)}" for path in result.files]),
+        "checks": _bullets([markup.prose(check) for check in result.checks]),
+        "unchecked": _bullets([markup.code(path) for path in result.unchecked]),
+        "notes": _bullets([markup.prose(note) for note in result.notes]),
+        "ran_tests": any(check.startswith("test_command") for check in result.checks),
+    }
+    # The patch gets the room that the rest leaves.
+    room = MAX_BODY_CHARS - len(_render(name, patch="", **values)) - 500
+    return _render(name, patch=markup.patch(result.diff, room), **values)[: MAX_BODY_CHARS - 200]
+
+
+def _render(name: str, **values: Any) -> str:
+    return render(f"github/templates/{name}.md", md=markup, run_url=runner.run_url(), **values).strip()
+
+
+def _bullets(items: list[str]) -> str:
+    lines: list[str] = []
+    room = _MAX_LIST_CHARS
+    for item in items:
+        room -= len(item) + 3
+        if room < 0:
+            return "\n".join([*lines, f"- and {len(items) - len(lines)} more"])
+        lines.append(f"- {item}")
+    return "\n".join(lines)
+
+
+def _how(path: str, result: Result) -> str:
+    if path in result.reasons:
+        return markup.prose(result.reasons[path])
+    steps = [match.how for match in result.matches if match.file == path]
+    said = [
+        f"{how}{f' ({steps.count(how)} blocks)' if steps.count(how) > 1 else ''}"
+        for how in dict.fromkeys(steps)
+    ]
+    return ", ".join(said).replace("exact", "exact match").replace("fuzzy", "**fuzzy** match") or "changed"
+
+
+def _error(error: Diagnostic, result: Result) -> str:
+    said = f"{error.code}: {markup.prose(error.message[:500])}"
+    if not error.file:
+        return said
+    place = markup.code(f"{error.file}:{error.line}")
+    line = _line_before(error.file, error.line or 1, result.diff)
+    if result.base and line and "node_modules/" not in error.file:
+        place = (
+            f"[{place}]({runner.repo_url()}/blob/{result.base}/{quote(error.file, errors='replace')}#L{line})"
+        )
+    return f"{place} {said}"
+
+
+def _line_before(path: str, line: int, diff: str) -> int | None:
+    """A red change is never pushed, so its errors link to the same place in the base. None for a new file."""
+    sections = re.split(r"(?m)^(?=diff --git )", diff)
+    section = next((part for part in sections if part.partition("\n")[0].endswith(f" b/{path}")), "")
+    if re.search(r"(?m)^(?:new file|rename from)", section):
+        return None
+    old = new = 1
+    for row in section[section.find("\n@@") :].split("\n"):
+        if hunk := _HUNK.match(row):
+            if int(hunk[2]) > line:
+                break
+            old, new = int(hunk[1]), int(hunk[2])
+        elif new == line and row[:1] in (" ", "+"):
+            return max(old - (row[0] == "+"), 1)
+        else:
+            old, new = old + (row[:1] in (" ", "-")), new + (row[:1] in (" ", "+"))
+    return line + old - new

@@ -1,0 +1,81 @@
+"""The `request` and `task` inputs: which tasks to run, on which branch, and their joint result."""
+
+import json
+import os
+from dataclasses import replace
+from typing import Any
+
+from dengine_action.github import markup, messages, runner
+from dengine_action.github.site import Site, open_forge, open_site
+from dengine_action.github.task import Assignment, TaskRun
+from dengine_action.records import NAMESPACE, digest, task_key
+from dengine_action.result import Failure, Result
+from dengine_action.settings import Task, split_list
+from dengine_action.stopping import INTERRUPTED, guarded
+
+
+def run_unattended(event_name: str, event: dict[str, Any], outputs: dict[str, str]) -> Result:
+    results: dict[str, Result] = {}
+
+    def run_all() -> Result:
+        with open_site(open_forge(), event) as site:
+            base = _base_branch(event, site)
+            site.remote.fetch(
+                site.default_branch, base, records=f"{NAMESPACE}task-", if_present="dengine/task-"
+            )
+            settings = site.settings({})
+            outputs["tasks"] = json.dumps([*settings.tasks])
+            scope = (site.remote.repo.folder, "" if base == site.default_branch else base)
+            wanted = runner.given("task")
+            if not wanted:
+                task = Task(request=runner.given("request"), files=split_list(runner.given("files")))
+                tasks = {f"request-{digest(' '.join(task.request.split()), task.files)}": task}
+            elif wanted in settings.tasks or wanted not in ("all", "list"):
+                tasks = {wanted: settings.task_named(wanted)}
+            elif wanted == "all" and not settings.tasks:
+                raise Failure("`task: all` found no `tasks` in .dengine.yml on the default branch.")
+            else:
+                tasks = settings.tasks if wanted == "all" else {}
+            for name, task in tasks.items():
+                is_tracked = bool(wanted) or event_name == "schedule"
+                assignment = Assignment(
+                    task, task_key(name, *scope), base, name if wanted else None, is_tracked
+                )
+                results[name] = guarded(TaskRun(site, settings, assignment).run)
+                heading = f"### {markup.code(name)}\n\n" if wanted else ""
+                runner.summarise(heading + messages.outcome(results[name], in_thread=False))
+                if results[name].message == INTERRUPTED:
+                    break
+        return _together(results)
+
+    result = guarded(run_all)
+    if not results:
+        runner.summarise(messages.outcome(result, in_thread=False))
+    return result
+
+
+def _base_branch(event: dict[str, Any], site: Site) -> str:
+    """The branch that the workflow runs for. A fork's code is never taken."""
+    if pull := event.get("pull_request"):
+        return (
+            site.default_branch
+            if site.forge.is_fork(pull) or pull["state"] != "open"
+            else str(pull["head"]["ref"])
+        )
+    ref = os.environ.get("GITHUB_REF", "")
+    return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else site.default_branch
+
+
+def _together(results: dict[str, Result]) -> Result:
+    if len(results) <= 1:
+        return next(iter(results.values()), Result("no_change", "The `tasks` output lists the tasks."))
+    worst = max(results.values(), key=lambda result: (result.exit_code, result.outcome == "green"))
+    costs = [result.cost for result in results.values() if result.cost is not None]
+    return replace(
+        worst,
+        notes=[
+            f"{name}: {result.outcome}. {result.pr_url or result.message}" for name, result in results.items()
+        ],
+        calls=[call for result in results.values() for call in result.calls],
+        cost=sum(costs) if costs else None,
+    )

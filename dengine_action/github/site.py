@@ -1,0 +1,77 @@
+"""What both kinds of job work with: the forge, the clone, the records and the settings."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dengine_action.github import runner
+from dengine_action.github.forge import Forge
+from dengine_action.github.remote import PushRefused, Remote, open_remote
+from dengine_action.job import Observer
+from dengine_action.records import NAMESPACE, Record, Records
+from dengine_action.result import Failure
+from dengine_action.settings import FLAT_SETTINGS, Settings, load_settings
+from dengine_action.workspace.snapshot import Snapshot, is_within
+
+
+class LogObserver(Observer):
+    def step(self, doing: str) -> None:
+        runner.log(f"{doing}...")
+
+    def approve(self, selection: dict[str, str]) -> bool:
+        for path, why in selection.items():
+            runner.log(f"  {path} ({why})")
+        return True
+
+
+def _token() -> str:
+    if token := runner.given("github_token") or os.environ.get("GITHUB_TOKEN", "").strip():
+        return token
+    raise Failure("No GitHub token. Set the github_token input.")
+
+
+def open_forge() -> Forge:
+    return Forge(runner.variable("GITHUB_API_URL"), runner.variable("GITHUB_REPOSITORY"), _token())
+
+
+@dataclass(frozen=True)
+class Site:
+    forge: Forge
+    remote: Remote
+    records: Records
+    default_branch: str
+
+    def snapshot(self, branch: str) -> Snapshot:
+        snapshot = Snapshot(self.remote.repo, str(self.remote.tip(branch)))
+        if (folder := snapshot.repo.folder) and not any(is_within(path, folder) for path in snapshot):
+            raise Failure(f"working_directory {folder!r} holds no committed file on {branch}.")
+        return snapshot
+
+    def settings(self, flags: dict[str, Any]) -> Settings:
+        """From the default branch: a PR must not choose its own gate or commands."""
+        inputs = {name: runner.given(name) for name in FLAT_SETTINGS}
+        return load_settings(inputs | flags, self.snapshot(self.default_branch).read, self.remote.repo.folder)
+
+    def keep(self, key: str, record: Record) -> PushRefused | None:
+        """Returns the refusal, if any: the result matters more than its record."""
+        self.records.write(key, record)
+        try:
+            self.remote.push_record(NAMESPACE + key)
+        except PushRefused as refusal:
+            runner.log(f"The record of this run was not saved. {refusal}")
+            return refusal
+        return None
+
+    def fetch_change(self, key: str) -> None:
+        self.remote.fetch_history(NAMESPACE + key)
+
+
+@contextmanager
+def open_site(forge: Forge, event: dict[str, Any]) -> Iterator[Site]:
+    default_branch = (event.get("repository") or {}).get("default_branch") or forge.get("")["default_branch"]
+    workspace = Path(runner.variable("GITHUB_WORKSPACE"))
+    with open_remote(workspace, runner.given("working_directory"), runner.repo_url(), _token()) as remote:
+        yield Site(forge, remote, Records(remote.repo), default_branch)

@@ -1,0 +1,45 @@
+"""The one comment that a command gets: first a sign of life, then the result."""
+
+from contextlib import suppress
+
+from dengine_action.github import messages
+from dengine_action.github.events import Trigger
+from dengine_action.github.forge import Forge, ForgeFailure, Json
+
+
+class Status:
+    def __init__(self, forge: Forge, trigger: Trigger) -> None:
+        self._forge = forge
+        self._trigger = trigger
+        self._path = f"/issues/{trigger.number}/comments"
+        self._marker = messages.marker(trigger.key)
+        self._comment: Json | None = None
+        self.is_from_an_earlier_try = False
+
+    @property
+    def author(self) -> str:
+        return str(self._comment["user"]["login"]) if self._comment else ""
+
+    def react(self) -> None:
+        with suppress(ForgeFailure):
+            if self._trigger.reactions_path:
+                self._forge.put("POST", self._trigger.reactions_path, {"content": "eyes"})
+
+    def say(self, text: str) -> None:
+        body = {"body": f"{self._marker}\n{text}"}
+        if self._comment is None and (earlier := self._find()):
+            self._comment, self.is_from_an_earlier_try = earlier, True
+        if self._comment is None:
+            self._comment = self._forge.create(self._path, body, self._find)
+            return
+        try:
+            self._forge.put("PATCH", f"/issues/comments/{self._comment['id']}", body)
+        except ForgeFailure as failure:
+            if failure.status != 404:
+                raise
+            # Someone deleted it during the run.
+            self._comment = self._forge.create(self._path, body, self._find)
+
+    def _find(self) -> Json | None:
+        since = {"since": self._trigger.since} if self._trigger.since else {}
+        return self._forge.ours_with(self._marker, self._path, **since)

@@ -1,0 +1,1 @@
+"""The model client, its budget and its prompts."""

@@ -1,0 +1,49 @@
+"""One run's access to the model. The client is loaded only if a call is made."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from dengine_action.model.budget import Budget
+from dengine_action.model.prompts import Prompt
+from dengine_action.result import Failure
+from dengine_action.settings import Settings
+
+if TYPE_CHECKING:
+    from dengine_action.model.client import Model
+    from dengine_action.model.responses import Completion
+
+
+def check_model_settings(settings: Settings) -> None:
+    key = settings.llm_api_key.get_secret_value().strip()
+    if not key:
+        raise Failure(
+            "No API key. Set LLM_API_KEY, or the action's llm_api_key; any word suits a local server."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise Failure("LLM_API_KEY holds a line break or a character that is not ASCII. Copy the key again.")
+    if not settings.llm_model:
+        raise Failure("No model is named. Set LLM_MODEL, or the action's llm_model.")
+    try:
+        url = urlsplit(settings.llm_base_url)
+        is_usable = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        is_usable = False
+    if not is_usable:
+        raise Failure(f"LLM_BASE_URL must be an http:// or https:// URL, not {settings.llm_base_url!r}.")
+
+
+class Session:
+    def __init__(self, settings: Settings) -> None:
+        self.budget = Budget(settings)
+        self._settings = settings
+
+    @cached_property
+    def _model(self) -> "Model":
+        check_model_settings(self._settings)
+        from dengine_action.model.client import Model
+
+        return Model(self._settings, self.budget)
+
+    def ask(self, prompt: Prompt) -> "Completion":
+        return self._model.ask(prompt)

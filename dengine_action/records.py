@@ -1,0 +1,103 @@
+"""What must outlive a run. Each record is a commit under refs/dengine/, where only writers can put it.
+
+The commit holds record.json. Its parent is the gated change, if there is one, which keeps that alive.
+"""
+
+import hashlib
+import json
+import re
+import time
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from dengine_action.result import Failure, Result
+from dengine_action.safety import redact_all
+from dengine_action.settings import Settings, Task
+from dengine_action.workspace.git import Repo, encode
+
+NAMESPACE = "refs/dengine/"
+_FILE = "record.json"
+# What can turn a task's outcome. Prices, labels and other tasks cannot.
+_DECISIVE_SETTINGS = {
+    *("mode", "gate", "allow", "max_repairs", "max_tokens", "max_output_tokens", "conventions"),
+    *("llm_model", "llm_base_url", "llm_extra_body", "setup_command", "test_command"),
+}
+
+
+class Record(BaseModel):
+    version: Literal[1] = 1
+    written_at: float = Field(default_factory=time.time)
+    request: str = ""
+    result: Result
+    finished: bool = False
+    """The result has been delivered and reported."""
+    applies: str | None = None
+    """The key of the plan or held change that this run carried out."""
+    flags: dict[str, Any] = {}
+    """The command's own options."""
+    signature: str = ""
+    """Of a task's definition and settings."""
+    inputs: dict[str, str] = {}
+    """The blob id of each file that a task's result depends on."""
+    progress: dict[str, list[str]] = {}
+    """A sweep's place."""
+    failures: dict[str, str] = {}
+    """Why each of a sweep's failing files fails."""
+    pushed: list[str] = []
+    """Commits that D-Engine put on the task's branch, which it may therefore replace."""
+    issue: int | None = None
+    """A failing task's tracking issue."""
+    outlived: int | None = None
+    """A declined PR that the task has moved on from."""
+
+    @property
+    def is_waiting(self) -> bool:
+        """For `apply`: a plan, a held change, or a green one that the forge did not take."""
+        outcome = self.result.outcome
+        return outcome in ("planned", "held") or (
+            outcome == "green" and not self.finished and not self.applies
+        )
+
+
+class Records:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+
+    def read(self, key: str) -> Record | None:
+        content = self._repo.git.attempt("cat-file", "blob", f"{NAMESPACE}{key}:{_FILE}")
+        try:
+            return None if content is None else Record.model_validate_json(content)
+        except ValidationError:
+            raise Failure(
+                f"{NAMESPACE}{key} is damaged, or from a newer D-Engine. Upgrade, or delete that ref."
+            ) from None
+
+    def read_all(self, prefix: str) -> dict[str, Record]:
+        keys = self._repo.git("for-each-ref", "--format=%(refname:lstrip=2)", f"{NAMESPACE}{prefix}*").split()
+        return {key: record for key in keys if (record := self.read(key))}
+
+    def write(self, key: str, record: Record) -> None:
+        git = self._repo.git
+        content = json.dumps(redact_all(record.model_dump()), indent=1)
+        blob = git("hash-object", "-w", "--stdin", stdin=content.encode())
+        tree = git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode())
+        change = record.result.commit
+        parents = [change] if change and self._repo.commit_of(change) else []
+        git("update-ref", NAMESPACE + key, self._repo.commit(tree, f"D-Engine record {key}\n", *parents))
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(encode(json.dumps(parts, sort_keys=True, default=str))).hexdigest()[:12]
+
+
+def task_key(name: str, *scope: str) -> str:
+    """Safe in a ref, and different for each name. `scope` tells apart one task in several places."""
+    slug = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40].strip("-")
+    return f"task-{slug}" if slug == name and not any(scope) else f"task-{slug}-{digest(name, *scope)[:8]}"
+
+
+def task_signature(task: Task, settings: Settings) -> str:
+    return digest(
+        task.model_dump(include={"request", "files"}), settings.model_dump(include=_DECISIVE_SETTINGS)
+    )

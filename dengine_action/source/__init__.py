@@ -1,0 +1,1 @@
+"""What a commit's files say: syntax, packages, configs and imports."""

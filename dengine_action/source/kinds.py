@@ -1,0 +1,51 @@
+"""What a path says about a file."""
+
+import re
+
+TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
+SCRIPTS = (*TYPESCRIPT, ".js", ".jsx", ".mjs", ".cjs")
+CODE = (*SCRIPTS, ".vue", ".svelte", ".astro")
+DECLARATIONS = (".d.ts", ".d.mts", ".d.cts")
+LOCK_FILES = (
+    "pnpm-lock.yaml",
+    "yarn.lock",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "bun.lock",
+    "bun.lockb",
+)
+
+_TEST = re.compile(r"(?:^|/)(?:__tests?\w*__|tests?|specs?|e2e)/|[._-](?:test|spec)(?:-d)?\.\w+$")
+_TSCONFIG = re.compile(r"(?:^|/)[tj]sconfig[^/]*\.json$", re.IGNORECASE)
+_SECRET = re.compile(
+    r"(?:^|/)(?:\.env(?:rc|[._-][^/]*)?|\.dev\.vars|\.npmrc|\.yarnrc(?:\.yml)?|\.netrc|\.pgpass|\.git-credentials"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|credentials"
+    r"|[^/]*(?:secrets?|credentials?|service[-_]?account[^/]*)\.(?:json|ya?ml|toml|ini|txt))$"
+    r"|\.(?:env|pem|key|p8|p12|pfx|jks|keystore|tfvars|tfstate)$|(?:^|/)\.(?:ssh|aws)/",
+    re.IGNORECASE,
+)
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+def is_tsconfig(path: str) -> bool:
+    return bool(_TSCONFIG.search(path))
+
+
+def holds_secrets(path: str) -> bool:
+    return bool(_SECRET.search(path))
+
+
+def is_vendored(path: str) -> bool:
+    return "/node_modules/" in f"/{path}" or "/.yarn/" in f"/{path}"
+
+
+def without_extension(path: str) -> str:
+    return re.sub(r"(?:\.d)?\.[cm]?[jt]sx?$", "", path)
+
+
+def split_lines(text: str) -> list[str]:
+    """With their ends. Unlike str.splitlines, a form feed or U+2028 ends no line."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)

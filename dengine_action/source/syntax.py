@@ -1,0 +1,99 @@
+"""Syntax trees, and the declarations in them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import tree_sitter_typescript
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
+
+_NAMED = {
+    *("function_declaration", "generator_function_declaration", "function_signature"),
+    *("class_declaration", "abstract_class_declaration", "interface_declaration", "enum_declaration"),
+    *("type_alias_declaration", "internal_module", "variable_declarator"),
+    *("method_definition", "method_signature", "abstract_method_signature", "public_field_definition"),
+}
+_WRAPPERS = {
+    *("export_statement", "ambient_declaration", "expression_statement"),
+    *("lexical_declaration", "variable_declaration"),
+}
+_CONTAINERS = {"class_declaration", "abstract_class_declaration", "interface_declaration", "internal_module"}
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """Lines count from 0, and `lines` takes in the comment above."""
+
+    name: str
+    lines: range
+    signature: range
+    is_member: bool
+    name_byte: int
+
+
+@cache
+def _language(with_jsx: bool) -> Language:
+    grammar = tree_sitter_typescript.language_tsx if with_jsx else tree_sitter_typescript.language_typescript
+    return Language(grammar())
+
+
+def _language_of(path: str) -> Language:
+    return _language(not path.endswith((".ts", ".mts", ".cts")))
+
+
+@lru_cache(maxsize=8)
+def parse(path: str, text: str) -> Node:
+    return Parser(_language_of(path)).parse(text.encode(errors="surrogateescape")).root_node
+
+
+@cache
+def _query(language: Language, pattern: str) -> Query:
+    return Query(language, pattern)
+
+
+def find(path: str, text: str, pattern: str) -> list[Node]:
+    """The nodes that a query captures as @found."""
+    return QueryCursor(_query(_language_of(path), pattern)).captures(parse(path, text)).get("found", [])
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def rows_of(node: Node) -> range:
+    return range(node.start_point[0], node.end_point[0] + 1)
+
+
+def declarations_in(statement: Node) -> Iterator[Node]:
+    if statement.type in _NAMED:
+        name = statement.child_by_field_name("name")
+        if name and name.type.endswith("identifier"):
+            yield statement
+    elif statement.type in _WRAPPERS:
+        for child in statement.named_children:
+            yield from declarations_in(child)
+
+
+def symbols(path: str, text: str) -> list[Symbol]:
+    """Top-level declarations, and the members of classes, interfaces and namespaces."""
+    return list(_symbols_under(parse(path, text), is_member=False))
+
+
+def _symbols_under(parent: Node, *, is_member: bool) -> Iterator[Symbol]:
+    comment: range | None = None
+    for statement in parent.named_children:
+        rows = rows_of(statement)
+        first = comment.start if comment and comment.stop >= rows.start else rows.start
+        if statement.type in ("comment", "decorator"):
+            comment = range(first, rows.stop)
+            continue
+        comment = None
+        for node in declarations_in(statement):
+            name = node.child_by_field_name("name")
+            assert name is not None
+            body = (node.child_by_field_name("value") or node).child_by_field_name("body")
+            is_type = node.type in ("interface_declaration", "type_alias_declaration", "enum_declaration")
+            signature = range(rows.start, body.start_point[0] + 1) if body and not is_type else rows
+            yield Symbol(text_of(name), range(first, rows.stop), signature, is_member, name.start_byte)
+            if body and node.type in _CONTAINERS and not is_member:
+                yield from _symbols_under(body, is_member=True)

@@ -1,0 +1,146 @@
+"""The tsconfig files of a commit, read only to decide what to compile. The compiler has the last word.
+
+`tsc --showConfig` would need an install and a process for each config, which `plan` and large
+workspaces cannot afford.
+"""
+
+import json
+import posixpath
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from dengine_action.source.kinds import CODE, TYPESCRIPT, is_tsconfig, is_vendored
+from dengine_action.source.packages import Packages
+from dengine_action.workspace.snapshot import Snapshot, join
+
+_FILE_LISTS = ("files", "include", "exclude")
+
+
+@dataclass(eq=False)
+class TsConfig:
+    """With `extends` folded in. Paths are relative to the repo's root."""
+
+    path: str
+    references: list[str] = field(default_factory=list)
+    extended: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    lists: dict[str, list[str]] = field(default_factory=dict)
+    base_url: str | None = None
+    paths_folder: str = ""
+    extends_generated_file: bool = False
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path)
+
+    @property
+    def lists_its_files(self) -> bool:
+        return "files" in self.lists or "include" in self.lists
+
+    @property
+    def is_solution(self) -> bool:
+        """It only points at other projects, as Vite's root config does."""
+        return self.lists_its_files and not self.lists.get("files") and not self.lists.get("include")
+
+    def owns(self, path: str) -> bool:
+        if path in self.lists.get("files", ()):
+            return True
+        takes_scripts = (
+            self.options.get("allowJs", self.options.get("checkJs")) or self.extends_generated_file
+        )
+        return path.endswith(CODE if takes_scripts else (*TYPESCRIPT, ".vue")) and self._includes(path)
+
+    @cached_property
+    def _includes(self) -> Callable[[str], bool]:
+        from dengine_action.globs import matcher
+
+        include = self.lists.get("include", [] if self.lists_its_files else [self.folder])
+        included = matcher((pattern or "**" for pattern in include), anchored=True)
+        excluded = matcher(self.lists.get("exclude", []), anchored=True)
+        return lambda path: included(path) and not excluded(path)
+
+    def alias_targets(self, specifier: str) -> list[str]:
+        root = self.paths_folder if self.base_url is None else self.base_url
+        targets = [] if self.base_url is None else [join(root, specifier)]
+        for pattern, places in _mapping(self.options.get("paths")).items():
+            prefix, star, suffix = pattern.partition("*")
+            if specifier == pattern or (star and specifier.startswith(prefix) and specifier.endswith(suffix)):
+                middle = specifier.removeprefix(prefix).removesuffix(suffix)
+                targets += [self.place(root, place.replace("*", middle)) for place in strings(places)]
+        return targets
+
+    def place(self, folder: str, written: str) -> str:
+        if written.startswith("${configDir}"):
+            return join(self.folder, "." + written.removeprefix("${configDir}"))
+        return join(folder, written.replace("\\", "/"))
+
+
+def read_configs(snapshot: Snapshot, packages: Packages) -> dict[str, TsConfig]:
+    pending = [path for path in snapshot if is_tsconfig(path) and not is_vendored(path)]
+    snapshot.preload(pending)
+    parsed: dict[str, dict[str, Any]] = {}
+
+    def raw(path: str) -> dict[str, Any]:
+        if path not in parsed:
+            parsed[path] = _parse(snapshot.text(path))
+        return parsed[path]
+
+    def fold(config: TsConfig, path: str) -> None:
+        folder = posixpath.dirname(path)
+        for name in strings(raw(path).get("extends")):
+            places = [join(package.folder, inner) for package, inner in packages.named_by(name)]
+            is_relative = name.startswith(".")
+            parent = _config_at(snapshot, [join(folder, name)] if is_relative else places)
+            config.extends_generated_file |= is_relative and parent is None
+            if parent and parent not in config.extended:
+                config.extended.append(parent)
+                fold(config, parent)
+        options = _mapping(raw(path).get("compilerOptions"))
+        config.options |= options
+        if isinstance(options.get("baseUrl"), str):
+            config.base_url = config.place(folder, options["baseUrl"])
+        if "paths" in options:
+            config.paths_folder = folder
+        for key in _FILE_LISTS:
+            if isinstance(raw(path).get(key), list):
+                config.lists[key] = [config.place(folder, item) for item in strings(raw(path)[key])]
+
+    configs: dict[str, TsConfig] = {}
+    for path in pending:
+        if path in configs or not snapshot.is_readable(path):
+            continue
+        config = configs[path] = TsConfig(path)
+        fold(config, path)
+        for reference in raw(path).get("references") or []:
+            place = join(config.folder, str(_mapping(reference).get("path")))
+            config.references.append(_config_at(snapshot, [place]) or place)
+        pending += config.references
+    return configs
+
+
+def _config_at(snapshot: Snapshot, places: list[str]) -> str | None:
+    spellings = (path for place in places for path in (place, f"{place}.json", join(place, "tsconfig.json")))
+    return next(filter(snapshot.is_readable, spellings), None)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return _mapping(json.loads(text))
+    except ValueError:
+        import json5
+
+        try:
+            return _mapping(json5.loads(text))
+        except ValueError:
+            # An empty config takes in its whole folder, so the compiler gets to report the fault.
+            return {}
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def strings(value: Any) -> list[str]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

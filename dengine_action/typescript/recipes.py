@@ -1,0 +1,87 @@
+"""Recognises requests that are exactly one compiler edit, and unambiguous."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dengine_action.edits.reply import Move, Rename
+from dengine_action.source.kinds import CODE, SCRIPTS, is_vendored
+from dengine_action.typescript.language_server import ImportAction
+from dengine_action.typescript.renaming import declaration_of
+from dengine_action.workspace.snapshot import Snapshot, is_within, join
+
+_KIND = r"(?:(?:the )?(?:exported )?(?:function|const|constant|variable|class|type|interface|enum|symbol|file) |the )?"
+_EVERYWHERE = r"(?: everywhere| (?:across|throughout|in) the (?:repo|repository|codebase|project))?"
+_RENAME = re.compile(
+    rf"rename {_KIND}(?:(?P<at>\S+)#)?(?P<old>[\w$]+)(?:\(\))?(?: (?:function|constant|class|type|interface))?"
+    rf"(?: in (?P<before>\S+))? (?:to|as|->|→) (?P<new>[\w$]+)(?:\(\))?(?: in (?P<after>\S+))?{_EVERYWHERE}",
+    re.IGNORECASE,
+)
+_MOVE = re.compile(
+    rf"(move|rename) {_KIND}(\S+) (?:to|into|->|→) (\S+)(?: and update (?:the |all |its )?imports)?", re.I
+)
+_IMPORTS = re.compile(
+    r"(?:(?P<remove>remove|delete|drop|clean up) (?:all |the |any )*unused|organi[sz]e(?: all| the)*) imports"
+    rf"(?: (?:in|from|under) (?P<place>\S+))?{_EVERYWHERE}",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class FixImports:
+    action: ImportAction
+    paths: tuple[str, ...]
+
+
+Recipe = Rename | Move | FixImports
+
+
+def recipe_for(request: str, files: Sequence[str], snapshot: Snapshot) -> Recipe | None:
+    """`files` are the paths that the user gave, if any."""
+    text = re.sub(r"^please |[`\"'“”]|[.!]$", "", " ".join(request.split()), flags=re.IGNORECASE)
+    if found := _IMPORTS.fullmatch(text):
+        paths = (
+            _paths_at(found["place"], snapshot) if found["place"] else list(files) or _paths_at("", snapshot)
+        )
+        action: ImportAction = "remove_unused" if found["remove"] else "organise"
+        return FixImports(action, tuple(path for path in paths if path.endswith(SCRIPTS))) if paths else None
+    if found := _RENAME.fullmatch(text):
+        place = found["at"] or found["before"] or found["after"]
+        users = set(_paths_at(place, snapshot) if place else files or _paths_at("", snapshot))
+        homes = [
+            path
+            for path, source in snapshot.texts(
+                path for path in snapshot.mentioning(found["old"]) if path in users
+            )
+            if declaration_of(found["old"], path, source)
+        ]
+        return Rename(homes[0], found["old"], found["new"]) if len(homes) == 1 else None
+    if (found := _MOVE.fullmatch(text)) and found[2].endswith(SCRIPTS):
+        sources = _paths_at(found[2], snapshot)
+        return _move(sources[0], found[2], found[3], snapshot) if len(sources) == 1 else None
+    return None
+
+
+def _move(old: str, as_typed: str, target: str, snapshot: Snapshot) -> Move | None:
+    is_folder = target.endswith("/") or ("/" in target and "." not in posixpath.basename(target))
+    if not (is_folder or target.endswith(SCRIPTS)):
+        return None
+    # The target is spelt from the same folder as the source; a bare name stays beside it.
+    origin = old.removesuffix(as_typed.removeprefix("./"))
+    if "/" not in target:
+        origin = posixpath.dirname(old)
+    elif any(is_within(path, target.split("/")[0]) for path in snapshot):
+        origin = (
+            snapshot.repo.folder if old.startswith(origin + target.split("/")[0] + "/") and origin else ""
+        )
+    return Move(old, join(origin, posixpath.join(target, posixpath.basename(old)) if is_folder else target))
+
+
+def _paths_at(place: str, snapshot: Snapshot) -> list[str]:
+    """A file or folder, by its path from the working folder or the root, or by its last parts."""
+    code = [path for path in snapshot if path.endswith(CODE) and not is_vendored(path)]
+    for folder in (snapshot.repo.folder, ""):
+        if found := [path for path in code if is_within(path, join(folder, place))]:
+            return found
+    return [path for path in code if path.endswith(f"/{place}")]

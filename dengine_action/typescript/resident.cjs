@@ -1,0 +1,64 @@
+// Keeps the repo's TypeScript 5 or 6 loaded, with its files parsed, while the model thinks.
+// Each line on stdin asks for a full check, answered as `tsc --noEmit --listFiles` would print it.
+// Only syntax trees are reused, and only where the text is the same: no verdict is ever carried over.
+const [library, configPath] = process.argv.slice(1);
+require("module").enableCompileCache?.();
+const ts = require(library);
+
+const overrides = { noEmit: true, noCheck: false, emitDeclarationOnly: false };
+let trees = new Map();
+let treeOptions;
+
+function load() {
+  const problems = [];
+  const configHost = { ...ts.sys, onUnRecoverableConfigFileDiagnostic: (it) => problems.push(it) };
+  const config = ts.getParsedCommandLineOfConfigFile(configPath, overrides, configHost);
+  if (!config) return { problems };
+  if (treeOptions !== JSON.stringify(config.options)) trees = new Map();
+  treeOptions = JSON.stringify(config.options);
+
+  const host = ts.createCompilerHost(config.options);
+  host.jsDocParsingMode = ts.JSDocParsingMode?.ParseForTypeErrors;
+  const parse = host.getSourceFile;
+  host.getSourceFile = (name, how, ...rest) => {
+    const key = `${how.impliedNodeFormat}:${name}`;
+    const known = trees.get(key);
+    if (!known || known.text !== host.readFile(name)) trees.set(key, parse(name, how, ...rest));
+    return trees.get(key);
+  };
+  const program = ts.createProgram({
+    rootNames: config.fileNames,
+    options: config.options,
+    projectReferences: config.projectReferences,
+    configFileParsingDiagnostics: ts.getConfigFileParsingDiagnostics(config),
+    host,
+  });
+  return { problems, program };
+}
+
+function diagnose(program) {
+  const { declaration, composite } = program.getCompilerOptions();
+  // As in tsc, a stage with errors hides the later ones.
+  const stages = [
+    () => program.getSyntacticDiagnostics(),
+    () => [...program.getOptionsDiagnostics(), ...program.getGlobalDiagnostics()],
+    () => program.getSemanticDiagnostics(),
+    () => (declaration || composite ? program.getDeclarationDiagnostics() : []),
+  ];
+  let found = [];
+  for (const stage of stages) if (!found.length) found = stage();
+  return [...program.getConfigFileParsingDiagnostics(), ...found];
+}
+
+function check() {
+  const { problems, program } = load();
+  const found = ts.sortAndDeduplicateDiagnostics(program ? diagnose(program) : problems);
+  const format = { getCurrentDirectory: process.cwd, getCanonicalFileName: String, getNewLine: () => "\n" };
+  const files = program ? program.getSourceFiles().map((file) => file.fileName) : [];
+  return { status: found.length ? 2 : 0, output: ts.formatDiagnostics(found, format) + files.join("\n") };
+}
+
+load().program?.getTypeChecker();
+require("readline")
+  .createInterface({ input: process.stdin })
+  .on("line", () => process.stdout.write(JSON.stringify(check()) + "\n"));

@@ -1,0 +1,100 @@
+"""The worktree and the repo's tools behind one lock, warmed up while the model is being asked."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from shutil import which
+
+from dengine_action.result import Diagnostic, Failure, Refusal
+from dengine_action.settings import Settings
+from dengine_action.source.layout import Layout
+from dengine_action.source.tsconfig import TsConfig
+from dengine_action.typescript.dependencies import check_compiler_is_declared
+from dengine_action.typescript.formatting import formatted
+from dengine_action.typescript.gate import Gate, Verdict
+from dengine_action.typescript.projects import affected_projects, main_projects
+from dengine_action.typescript.stage import Stage
+from dengine_action.workspace.snapshot import Snapshot
+from dengine_action.workspace.worktree import Worktree, open_worktree
+
+
+class Workshop:
+    def __init__(
+        self, worktree: Worktree, layout: Layout, settings: Settings, reference: Snapshot | None
+    ) -> None:
+        self.layout = layout
+        self.base = layout.snapshot
+        self._stage = Stage(worktree, layout, settings)
+        self._gate = Gate(self._stage, settings, reference)
+        self._lock = threading.RLock()
+        self._background = ThreadPoolExecutor(1)
+        self._warming: list[Future[None]] = []
+
+    def warm_up(self, paths: Collection[str] = ()) -> None:
+        """Before any path is known, only a repo with one project shows what to compile."""
+        is_single = len(self.layout.configs) == 1
+        if is_single and not self._warming:
+            self._in_background(lambda: self._gate.warm_up(main_projects(self.layout)))
+        elif not is_single and paths:
+            self._in_background(lambda: self._gate.warm_up(affected_projects(self.layout, paths)))
+        elif not is_single:
+            working_file = f"{self.base.repo.folder}/_".lstrip("/")
+            self._in_background(lambda: self._stage.lay_out(self.base, [working_file]))
+
+    def _in_background(self, work: Callable[[], None]) -> None:
+        def locked() -> None:
+            with self._lock:
+                work()
+
+        self._warming.append(self._background.submit(locked))
+
+    def raise_known_trouble(self, *, wait: bool = False) -> None:
+        """A failed install should stop the run before it pays for another call."""
+        for warming in self._warming:
+            if wait or warming.done():
+                warming.result()
+
+    @contextmanager
+    def stage(self) -> Iterator[Stage]:
+        self.raise_known_trouble(wait=True)
+        with self._lock:
+            yield self._stage
+
+    def check_not_ignored(self, paths: Collection[str]) -> None:
+        if not paths:
+            return
+        with self.stage() as stage:
+            stage.worktree.check_out(self.base, keep=stage.kept_folders)
+            if ignored := stage.worktree.ignored(paths):
+                raise Refusal(f"{ignored[0]} is ignored by git, so it cannot be part of a commit.")
+
+    def format(self, snapshot: Snapshot) -> Snapshot:
+        with self.stage() as stage:
+            return formatted(stage, snapshot)
+
+    def judge(self, snapshot: Snapshot, also: Collection[TsConfig] = ()) -> Verdict:
+        with self.stage():
+            return self._gate.judge(snapshot, also)
+
+    def errors_to_fix(self, projects: list[TsConfig]) -> list[Diagnostic]:
+        with self.stage():
+            return self._gate.errors_to_fix(projects)
+
+    def close(self) -> None:
+        self._stage.worktree.sandbox.close()
+        self._background.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def open_workshop(base: Snapshot, settings: Settings, reference: Snapshot | None) -> Iterator[Workshop]:
+    layout = Layout(base)
+    check_compiler_is_declared(layout, [project.folder for project in main_projects(layout)])
+    if not which("node"):
+        raise Failure("node was not found. Install Node.js, or put it on PATH.")
+    with open_worktree(base, settings.command_timeout) as worktree:
+        workshop = Workshop(worktree, layout, settings, reference)
+        try:
+            yield workshop
+        finally:
+            workshop.close()

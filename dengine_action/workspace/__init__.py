@@ -1,0 +1,1 @@
+"""Git, the worktree and child processes."""
