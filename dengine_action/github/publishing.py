@@ -22,9 +22,9 @@ _CI_WAITS = (
 )
 
 
-def keeping_the_patch(result: Result, publish: Callable[[], Result]) -> Result:
+def keeping_the_patch(result: Result, publish: Callable[[], Result | None]) -> Result:
     """If the forge says no, the error carries the change, so that paid work is not lost."""
-    ending = guarded(publish)
+    ending = guarded(lambda: publish() or result)
     if ending.outcome != "error":
         return ending
     return replace(result, outcome="error", message=ending.message, log=ending.log, retryable=True)

@@ -147,12 +147,8 @@ class TaskRun:
             return replace(lost, retryable=not refusal.is_final)
         if self._settings.mode == "shadow":
             held = replace(result, outcome="held", branch=self._branch)
-            return keeping_the_patch(
-                result,
-                lambda: (self._site.remote.push(str(result.commit), self._branch, replacing=self._tip), held)[
-                    1
-                ],
-            )
+            push = self._site.remote.push
+            return keeping_the_patch(held, lambda: push(str(held.commit), self._branch, replacing=self._tip))
         publisher = Publisher(self._site, self._settings, self._keep)
         origin = messages.Origin(task=self._assignment.name)
         return keeping_the_patch(

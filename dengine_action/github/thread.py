@@ -61,7 +61,7 @@ class _Conversation:
         text = messages.outcome(self._timed(result), in_thread=True, this_pull=trigger.number)
         runner.summarise(text)
         if not is_none_of_our_business:
-            result = keeping_the_patch(result, lambda: (self._status.say(text), result)[1])
+            result = keeping_the_patch(result, lambda: self._status.say(text))
         if self._record and not result.retryable:
             self._site.keep(trigger.key, self._record.model_copy(update={"result": result, "finished": True}))
         return result

@@ -1,0 +1,1 @@
+"""Measurements that anyone can rerun. docs/benchmarks.md has the methods and figures."""
