@@ -1,0 +1,36 @@
+"""The model that LLM_* names. The key stays in this process: no tool under test is given it."""
+
+import requests
+
+from benchmarks.meter import Json, NoAnswer
+from dengine_action.model.recorded import Request
+from dengine_action.model.session import check_model_settings
+from dengine_action.result import Failure
+from dengine_action.settings import load_settings
+
+
+class LiveModel:
+    def __init__(self) -> None:
+        self._settings = load_settings({}, lambda _: None)
+        try:
+            check_model_settings(self._settings)
+        except Failure as failure:
+            raise SystemExit(str(failure)) from None
+        self.name = self._settings.llm_model
+
+    def __call__(self, request: Request) -> Json:
+        settings = self._settings
+        # The meter needs the whole reply, and streams it on to the tools that asked for a stream.
+        body = {name: value for name, value in request.body.items() if not name.startswith("stream")}
+        try:
+            response = requests.post(
+                settings.llm_base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions",
+                json=body | settings.llm_extra_body | {"model": self.name},
+                headers={"Authorization": f"Bearer {settings.llm_api_key.get_secret_value().strip()}"},
+                timeout=settings.llm_timeout,
+            )
+            if response.ok and response.json().get("choices"):
+                return response.json()
+        except requests.RequestException as error:
+            raise NoAnswer(502, {"error": {"message": str(error)}}) from None
+        raise NoAnswer(response.status_code, response.content)

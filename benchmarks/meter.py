@@ -1,0 +1,90 @@
+"""Stands between a tool and its model, so that every tool's tokens are counted in the same way."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks.tokens import count_tokens
+from dengine_action.model.recorded import Request
+
+Json = dict[str, Any]
+Model = Callable[[Request], Json]
+"""Gives the body of a chat completion, or raises NoAnswer."""
+
+
+class NoAnswer(Exception):
+    def __init__(self, status: int, body: object) -> None:
+        self.status = status
+        self.body = body
+
+
+@dataclass(frozen=True)
+class Call:
+    kind: str
+    prompt: str
+    reply: str
+    tokens: int
+    """In and out, by o200k."""
+    usage: Json
+    """The server's own figures, which include reasoning that it does not show."""
+
+    @property
+    def billed(self) -> int:
+        """Cached tokens are part of `prompt_tokens`, so they count as input."""
+        parts = self.usage["prompt_tokens"] + self.usage["completion_tokens"]
+        return max(parts, self.usage.get("total_tokens") or 0)
+
+
+def completion(text: str, tool_calls: list[Json] | None = None) -> Json:
+    message = {"role": "assistant", "content": text} | ({"tool_calls": tool_calls} if tool_calls else {})
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if tool_calls else "stop"}
+    return {"id": "scripted", "object": "chat.completion", "choices": [choice]}
+
+
+def prompt_of(request: Request) -> str:
+    """All that the model reads: the messages, and the definitions of any tools."""
+    tools = [_compact(request.body["tools"])] if request.body.get("tools") else []
+    return "\n\n".join([*tools, *map(_text_of, request.body["messages"])])
+
+
+def _text_of(message: Json) -> str:
+    content = message.get("content") or ""
+    parts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]
+    calls = [it["function"]["name"] + it["function"]["arguments"] for it in message.get("tool_calls") or []]
+    return "\n".join(filter(None, [message.get("reasoning_content"), *parts, *calls]))
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
+class Meter:
+    def __init__(self, model: Model) -> None:
+        self.calls: list[Call] = []
+        self._model = model
+
+    def __call__(self, request: Request) -> None:
+        try:
+            body = self._model(request)
+        except NoAnswer as refusal:
+            request.send(refusal.status, refusal.body)
+            return
+        prompt, reply = prompt_of(request), _text_of(body["choices"][0]["message"])
+        sent, received = count_tokens(prompt), count_tokens(reply)
+        body["usage"] = body.get("usage") or {"prompt_tokens": sent, "completion_tokens": received}
+        self.calls.append(Call(request.kind, prompt, reply, sent + received, body["usage"]))
+        if request.body.get("stream"):
+            request.send(200, _as_stream(body), {"Content-Type": "text/event-stream"})
+        else:
+            request.send(200, body)
+
+
+def _as_stream(body: Json) -> bytes:
+    choice = body["choices"][0]
+    delta = choice["message"]
+    if calls := delta.get("tool_calls"):
+        delta = delta | {"tool_calls": [call | {"index": index} for index, call in enumerate(calls)]}
+    piece = {"index": 0, "delta": delta, "finish_reason": choice["finish_reason"]}
+    chunk = body | {"object": "chat.completion.chunk", "choices": [piece]}
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
