@@ -1,6 +1,6 @@
 name: D-Engine
 on:
-  issue_comment:
+  issue_comment: # zizmor: ignore[dangerous-triggers] D-Engine checks write access and runs no fork's code.
     types: [created]
   pull_request_review_comment:
     types: [created]
@@ -9,7 +9,9 @@ on:
 permissions: {}
 jobs:
   dengine:
-    if: contains(github.event.comment.body, '/dengine') || github.event.label.name == 'dengine'
+    if: >-
+      github.event.sender.type != 'Bot' &&
+      (contains(github.event.comment.body, '/dengine') || github.event.label.name == 'dengine')
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -17,7 +19,7 @@ jobs:
       issues: write
       pull-requests: write
     steps:
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - uses: OWNER/d-engine@v1

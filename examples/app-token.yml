@@ -1,0 +1,33 @@
+# CI on a PR that the job's own token opened waits for approval. With a GitHub App's token it starts at once.
+# Install an App that may write contents, issues and pull requests, then set the variable
+# DENGINE_APP_CLIENT_ID and the secret DENGINE_APP_PRIVATE_KEY.
+name: D-Engine
+on:
+  issue_comment: # zizmor: ignore[dangerous-triggers] D-Engine checks write access and runs no fork's code.
+    types: [created]
+permissions: {}
+jobs:
+  dengine:
+    if: github.event.sender.type != 'Bot' && contains(github.event.comment.body, '/dengine')
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - id: app
+        uses: actions/create-github-app-token@1b10c78c7865c340bc4f6099eb2f838309f1e8c3 # v3.1.1
+        with:
+          client-id: ${{ vars.DENGINE_APP_CLIENT_ID }}
+          private-key: ${{ secrets.DENGINE_APP_PRIVATE_KEY }}
+          permission-contents: write
+          permission-issues: write
+          permission-pull-requests: write
+      - uses: OWNER/d-engine@v1
+        with:
+          github_token: ${{ steps.app.outputs.token }}
+          llm_api_key: ${{ secrets.LLM_API_KEY }}
+          llm_base_url: ${{ vars.LLM_BASE_URL }}
+          llm_model: ${{ vars.LLM_MODEL }}

@@ -1,0 +1,38 @@
+# `/dengine REQUEST` in a comment or a review, or the label `dengine` on an issue.
+# There is no `concurrency`: a group keeps one waiting run by default, so it would drop commands.
+name: D-Engine
+on:
+  issue_comment: # zizmor: ignore[dangerous-triggers] D-Engine checks write access and runs no fork's code.
+    types: [created]
+  pull_request_review_comment:
+    types: [created]
+  pull_request_review:
+    types: [submitted]
+  issues:
+    types: [labeled]
+permissions: {}
+jobs:
+  dengine:
+    # This only saves starting a job; the action checks for write access.
+    # A review of a fork's PR gets no secrets and a read-only token, so it could not be answered.
+    if: >-
+      github.event.sender.type != 'Bot' &&
+      (!github.event.pull_request || github.event.pull_request.head.repo.full_name == github.repository) &&
+      (contains(github.event.comment.body, '/dengine') ||
+      contains(github.event.review.body, '/dengine') ||
+      github.event.label.name == 'dengine')
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write # push the branch
+      issues: write # answer in an issue
+      pull-requests: write # open the PR, and answer in one
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: OWNER/d-engine@v1
+        with:
+          llm_api_key: ${{ secrets.LLM_API_KEY }}
+          llm_base_url: ${{ vars.LLM_BASE_URL }}
+          llm_model: ${{ vars.LLM_MODEL }}

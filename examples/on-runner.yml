@@ -1,0 +1,34 @@
+# Runs on the runner itself, for a repo that needs its own Node or native builds.
+# There is no second user here: the compiler and `test_command` run as the job's user, and could read the
+# secrets of this job. Prefer the container where it is enough.
+name: D-Engine
+on:
+  issue_comment: # zizmor: ignore[dangerous-triggers] D-Engine checks write access and runs no fork's code.
+    types: [created]
+permissions: {}
+jobs:
+  dengine:
+    if: github.event.sender.type != 'Bot' && contains(github.event.comment.body, '/dengine')
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write
+      issues: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@820762786026740c76f36085b0efc47a31fe5020 # v7.0.0
+        with:
+          node-version-file: .nvmrc
+      # D-Engine reuses these, native builds included, unless a PR has another lock file.
+      - run: npm ci
+      - run: pipx install "git+https://github.com/OWNER/d-engine@v1"
+      # Any input of the action can be given as INPUT_ and its name in capitals.
+      - run: dengine action
+        env:
+          INPUT_GITHUB_TOKEN: ${{ github.token }}
+          INPUT_LLM_API_KEY: ${{ secrets.LLM_API_KEY }}
+          INPUT_LLM_BASE_URL: ${{ vars.LLM_BASE_URL }}
+          INPUT_LLM_MODEL: ${{ vars.LLM_MODEL }}
