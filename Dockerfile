@@ -1,0 +1,42 @@
+# GitHub rebuilds this for every job, so it pulls one image and compiles nothing native.
+# Python is Debian's: the python image ships its standard library without bytecode, which slows each start.
+ARG NODE_IMAGE=node:26-trixie-slim
+FROM ${NODE_IMAGE}
+
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
+      -o Dpkg::Options::=--force-unsafe-io ca-certificates git python3 python3-pip-whl \
+ && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
+
+# For repos that name no version. One in `packageManager` is fetched when the job runs.
+RUN npm install --global --force --loglevel=error --ignore-scripts --no-audit --no-fund --cache /tmp/npm \
+      pnpm@10.34.11 yarn@1.22.22 \
+ && rm -rf /tmp/*
+
+# The action starts as root, as GitHub requires, and runs the repo's code as this user.
+# Its worktree's git folder stays root's, so git must be told to trust it.
+ENV DENGINE_SANDBOX_UID=54917 LANG=C.UTF-8
+RUN groupadd --gid "$DENGINE_SANDBOX_UID" sandbox \
+ && useradd --uid "$DENGINE_SANDBOX_UID" --gid sandbox --no-log-init --no-create-home sandbox \
+ && git config --system safe.directory '/tmp/*'
+
+COPY requirements.lock /opt/dengine/
+RUN python3 -m venv --without-pip /opt/dengine \
+ && PYTHONPATH="$(echo /usr/share/python-wheels/pip-*.whl)" /opt/dengine/bin/python -m pip install \
+      --quiet --no-cache-dir --no-compile --no-deps --only-binary :all: \
+      --require-hashes --requirement /opt/dengine/requirements.lock \
+ && python3 -m compileall -q -j 0 /opt/dengine/lib
+
+# Copied, not built: a build would fetch a backend that the lock file does not hash.
+COPY pyproject.toml /opt/dengine/src/
+COPY dengine_action /opt/dengine/src/dengine_action
+RUN cd /opt/dengine/lib/python3*/site-packages \
+ && echo /opt/dengine/src > dengine_action.pth \
+ && mkdir dengine_action.dist-info \
+ && sed -n 's/^name = "\(.*\)"/Name: \1/p; s/^version = "\(.*\)"/Version: \1/p' /opt/dengine/src/pyproject.toml \
+      > dengine_action.dist-info/METADATA \
+ && python3 -m compileall -q -j 0 /opt/dengine/src \
+ && printf '#!/opt/dengine/bin/python -I\nimport dengine_action.__main__\n' > /usr/local/bin/dengine \
+ && chmod 755 /usr/local/bin/dengine
+
+ENTRYPOINT ["dengine", "action"]
