@@ -7,20 +7,26 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from dengine_action.source.kinds import CODE, is_test, is_vendored, without_extension
-from dengine_action.source.packages import Packages
-from dengine_action.source.tsconfig import TsConfig, read_configs, strings
-from dengine_action.workspace.snapshot import Snapshot, folders_above, join
+from dengine_action.source.packages import Package, Packages, strings
+from dengine_action.source.tsconfig import TsConfig, read_configs
+from dengine_action.workspace.snapshot import Snapshot, folders_above, is_within, join
 
 # Separate patterns, because a literal prefix makes each several times faster than one alternation.
 _SPECIFIERS = [
     re.compile(keyword + r"""\s*["'`]([^"'`\n]+)["'`]""")
     for keyword in ("from", r"import\s*\(?", r"require\s*\(", r"<reference\s+\w+\s*=", "declare module")
 ]
+_VERSION_RANGE = re.compile(r"[\d^~<>=]|latest$|npm:")
 
 
-def _specifiers_in(text: str) -> list[str]:
+def specifiers_in(text: str) -> list[str]:
     """Errs towards too many: a match in a comment only adds an edge."""
     return list(dict.fromkeys(found for pattern in _SPECIFIERS for found in pattern.findall(text)))
+
+
+def relative_specifier(target: str, importer: str) -> str:
+    path = posixpath.relpath(target or ".", posixpath.dirname(importer) or ".")
+    return path if path.split("/")[0] in (".", "..") else f"./{path}"
 
 
 def package_node(folder: str) -> str:
@@ -66,18 +72,46 @@ class Layout:
 
     def _resolve(self, importer: str, specifier: str) -> list[str]:
         beside = join(posixpath.dirname(importer), specifier)
+        places = self._places_for(importer, specifier)
         if specifier.startswith("."):
-            return self.files_at(beside) or self._package_holding(join(beside, "_"))
-        configs = self.configs_above(importer) or self.configs.values()
-        places = dict.fromkeys(place for config in configs for place in config.alias_targets(specifier))
+            return self.files_at(beside) or self._built_at(beside, importer)
         if files := [file for place in places for file in self.files_at(place)]:
             return files
         if specifier.startswith("#"):
             return self._package_holding(importer)
         folders = [package.folder for package, _ in self.packages.named_by(specifier)]
-        folders += [place for place in places if place in self.packages.by_folder]
+        built = [node for place in places for node in self._built_at(place, importer)]
         # A triple-slash path needs no leading dot.
-        return [package_node(folder) for folder in folders] + ([beside] if beside in self.snapshot else [])
+        return [*map(package_node, folders), *built, *([beside] if beside in self.snapshot else [])]
+
+    def _places_for(self, importer: str, specifier: str) -> list[str]:
+        if specifier.startswith("."):
+            return [join(posixpath.dirname(importer), specifier)]
+        configs = self.configs_above(importer) or self.configs.values()
+        return list(dict.fromkeys(place for config in configs for place in config.alias_targets(specifier)))
+
+    @cached_property
+    def untracked_imports(self) -> set[str]:
+        """The places that imports lead to where git has no file, and the folders above them."""
+        return {
+            it
+            for path, text in self.snapshot.texts(self.code_files)
+            for specifier in specifiers_in(text)
+            for place in self._places_for(path, specifier)
+            if not self.files_at(place)
+            for it in (place, *folders_above(place))
+        }
+
+    def _built_at(self, place: str, importer: str) -> list[str]:
+        """A place that git does not track may be build output, which any file of its package can change."""
+        holder = self._package_holding(join(place, "_"))
+        is_output = any(is_within(place, folder) for folder in self._output_folders)
+        is_around = any(is_within(importer, node.rstrip("/")) for node in holder)
+        return holder if is_output or not is_around else []
+
+    @cached_property
+    def _output_folders(self) -> set[str]:
+        return {folder for config in self.configs.values() for folder in config.output_folders}
 
     def _package_holding(self, path: str) -> list[str]:
         return [package_node(package.folder) for package in self.packages.above(path)[:1]]
@@ -96,7 +130,7 @@ class Layout:
 
     def imports_of(self, path: str, text: str) -> list[str]:
         return list(
-            dict.fromkeys(target for name in _specifiers_in(text) for target in self.resolve(path, name))
+            dict.fromkeys(target for name in specifiers_in(text) for target in self.resolve(path, name))
         )
 
     def dependents(self, paths: Iterable[str]) -> set[str]:
@@ -108,11 +142,26 @@ class Layout:
         while pending:
             node = pending.pop()
             found = set(self.importers.get(node, ()))
-            if not node.endswith("/") and not self._is_private(node):
+            if node.endswith("/"):
+                package = self.packages.by_folder[node.rstrip("/")]
+                found = {path for path in found if not self.takes_from_registry(path, package)}
+            elif not self._is_private(node):
                 found.update(self._package_holding(node))
             pending += found - reached
             reached |= found
         return {node for node in reached if not node.endswith("/")}
+
+    def takes_from_registry(self, importer: str, package: Package) -> bool:
+        """A template or example outside the workspace gets the published package, not the repo's."""
+        for user in self.packages.above(importer)[:1]:
+            home = self.packages.workspace_of(package)
+            is_published = _VERSION_RANGE.match(str(user.dependencies.get(package.name)))
+            if is_published and self.packages.workspace_of(user) is not home:
+                # Lerna and `npm link` make links that no manifest shows.
+                checkout = self.snapshot.repo.checkout
+                holders = [user.folder] if home is not package else folders_above(importer)
+                return not any((checkout / it / "node_modules" / package.name).is_symlink() for it in holders)
+        return False
 
     def _is_private(self, path: str) -> bool:
         """No importer of the package can see it."""

@@ -2,14 +2,16 @@
 
 import json
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from dengine_action.source.kinds import is_vendored
-from dengine_action.workspace.snapshot import Snapshot, folders_above
+from dengine_action.workspace.snapshot import Snapshot, folders_above, join
 
 DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+PNPM_WORKSPACE = "pnpm-workspace.yaml"
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +20,15 @@ class Package:
     manifest: dict[str, Any]
 
     @property
+    def name(self) -> str:
+        return str(self.manifest.get("name"))
+
+    @property
     def dependencies(self) -> dict[str, Any]:
-        sections = (self.manifest.get(field) for field in DEPENDENCY_FIELDS)
-        return {name: wanted for part in sections if isinstance(part, dict) for name, wanted in part.items()}
+        return self.declared(*DEPENDENCY_FIELDS)
+
+    def declared(self, *fields: str) -> dict[str, Any]:
+        return {name: wanted for part in fields for name, wanted in mapping(self.manifest.get(part)).items()}
 
     def entry_points(self) -> Iterator[tuple[tuple[str, ...], str]]:
         """Each file that importers may reach, with the export conditions that lead to it."""
@@ -41,6 +49,7 @@ def _targets(value: Any, conditions: tuple[str, ...]) -> Iterator[tuple[tuple[st
 
 class Packages:
     def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         self.by_folder: dict[str, Package] = {}
         self._by_name: dict[str, list[Package]] = {}
         paths = (path for path in snapshot if posixpath.basename(path) == "package.json")
@@ -50,9 +59,16 @@ class Packages:
             except ValueError:
                 # Fixtures hold broken manifests. For a real one, the package manager names the fault.
                 manifest = {}
-            package = Package(posixpath.dirname(path), manifest if isinstance(manifest, dict) else {})
+            package = Package(posixpath.dirname(path), mapping(manifest))
             self.by_folder[package.folder] = package
-            self._by_name.setdefault(str(package.manifest.get("name")), []).append(package)
+            self._by_name.setdefault(package.name, []).append(package)
+        if PNPM_WORKSPACE in snapshot:
+            self.by_folder.setdefault("", Package("", {}))
+
+    @property
+    def has_exports(self) -> bool:
+        """Only with `exports` can a package import itself by name."""
+        return any("exports" in package.manifest for package in self.by_folder.values())
 
     def above(self, path: str) -> list[Package]:
         """Nearest first."""
@@ -64,3 +80,51 @@ class Packages:
         length = 2 if specifier.startswith("@") else 1
         inner = "/".join(parts[length:])
         return [(package, inner) for package in self._by_name.get("/".join(parts[:length]), [])]
+
+    def local_dependencies(self, package: Package) -> Iterator[tuple[str, Package]]:
+        """The repo's own packages that it asks for by path or by `workspace:`, each with its import name."""
+        for name, wanted in package.dependencies.items():
+            protocol, _, place = str(wanted).partition(":")
+            if protocol in ("file", "link", "portal") or (protocol == "workspace" and place.startswith(".")):
+                found = [self.by_folder.get(join(package.folder, place))]
+            else:
+                named = self._by_name.get(name, []) if protocol == "workspace" else []
+                found = [it for it in named if self.workspace_of(it) is self.workspace_of(package)]
+            yield from ((name, local) for local in found[:1] if local)
+
+    def workspace_of(self, package: Package) -> Package:
+        """The nearest package that lists it as a member, or else itself."""
+        for root in self.above(package.folder):
+            manifest = posixpath.relpath(join(package.folder, "package.json"), root.folder or ".")
+            if root in self._members and self._members[root](manifest):
+                return root
+        return package
+
+    @cached_property
+    def _members(self) -> dict[Package, Callable[[str], bool]]:
+        from dengine_action.globs import matcher
+
+        return {
+            root: matcher((f"{pattern.rstrip('/')}/package.json" for pattern in patterns), anchored=True)
+            for root in self.by_folder.values()
+            if (patterns := self._member_patterns(root))
+        }
+
+    def _member_patterns(self, root: Package) -> list[str]:
+        listed = root.manifest.get("workspaces")
+        if content := self._snapshot.read(join(root.folder, PNPM_WORKSPACE)):
+            import yaml
+
+            try:
+                listed = yaml.safe_load(content)
+            except yaml.YAMLError:
+                return ["**"]
+        return strings(listed.get("packages") if isinstance(listed, dict) else listed)
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def strings(value: Any) -> list[str]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

@@ -12,10 +12,11 @@ from functools import cached_property
 from typing import Any
 
 from dengine_action.source.kinds import CODE, TYPESCRIPT, is_tsconfig, is_vendored
-from dengine_action.source.packages import Packages
+from dengine_action.source.packages import Packages, mapping, strings
 from dengine_action.workspace.snapshot import Snapshot, join
 
 _FILE_LISTS = ("files", "include", "exclude")
+_PATH_OPTIONS = ("baseUrl", "rootDir", "outDir", "declarationDir", "tsBuildInfoFile")
 
 
 @dataclass(eq=False)
@@ -27,7 +28,7 @@ class TsConfig:
     extended: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     lists: dict[str, list[str]] = field(default_factory=dict)
-    base_url: str | None = None
+    path_options: dict[str, str] = field(default_factory=dict)
     paths_folder: str = ""
     extends_generated_file: bool = False
 
@@ -43,6 +44,14 @@ class TsConfig:
     def is_solution(self) -> bool:
         """It only points at other projects, as Vite's root config does."""
         return self.lists_its_files and not self.lists.get("files") and not self.lists.get("include")
+
+    def places(self, *options: str) -> list[str]:
+        """Where these options point, for those that are set."""
+        return [self.path_options[name] for name in options if name in self.path_options]
+
+    @property
+    def output_folders(self) -> list[str]:
+        return [folder for folder in self.places("outDir", "declarationDir") if folder != self.folder]
 
     def owns(self, path: str) -> bool:
         if path in self.lists.get("files", ()):
@@ -62,9 +71,9 @@ class TsConfig:
         return lambda path: included(path) and not excluded(path)
 
     def alias_targets(self, specifier: str) -> list[str]:
-        root = self.paths_folder if self.base_url is None else self.base_url
-        targets = [] if self.base_url is None else [join(root, specifier)]
-        for pattern, places in _mapping(self.options.get("paths")).items():
+        root = self.path_options.get("baseUrl", self.paths_folder)
+        targets = [join(base, specifier) for base in self.places("baseUrl")]
+        for pattern, places in mapping(self.options.get("paths")).items():
             prefix, star, suffix = pattern.partition("*")
             if specifier == pattern or (star and specifier.startswith(prefix) and specifier.endswith(suffix)):
                 middle = specifier.removeprefix(prefix).removesuffix(suffix)
@@ -97,10 +106,11 @@ def read_configs(snapshot: Snapshot, packages: Packages) -> dict[str, TsConfig]:
             if parent and parent not in config.extended:
                 config.extended.append(parent)
                 fold(config, parent)
-        options = _mapping(raw(path).get("compilerOptions"))
+        options = mapping(raw(path).get("compilerOptions"))
         config.options |= options
-        if isinstance(options.get("baseUrl"), str):
-            config.base_url = config.place(folder, options["baseUrl"])
+        for key in _PATH_OPTIONS:
+            if isinstance(options.get(key), str):
+                config.path_options[key] = config.place(folder, options[key])
         if "paths" in options:
             config.paths_folder = folder
         for key in _FILE_LISTS:
@@ -113,8 +123,9 @@ def read_configs(snapshot: Snapshot, packages: Packages) -> dict[str, TsConfig]:
             continue
         config = configs[path] = TsConfig(path)
         fold(config, path)
-        for reference in raw(path).get("references") or []:
-            place = join(config.folder, str(_mapping(reference).get("path")))
+        references = raw(path).get("references")
+        for reference in references if isinstance(references, list) else []:
+            place = join(config.folder, str(mapping(reference).get("path")))
             config.references.append(_config_at(snapshot, [place]) or place)
         pending += config.references
     return configs
@@ -127,20 +138,12 @@ def _config_at(snapshot: Snapshot, places: list[str]) -> str | None:
 
 def _parse(text: str) -> dict[str, Any]:
     try:
-        return _mapping(json.loads(text))
+        return mapping(json.loads(text))
     except ValueError:
         import json5
 
         try:
-            return _mapping(json5.loads(text))
+            return mapping(json5.loads(text))
         except ValueError:
             # An empty config takes in its whole folder, so the compiler gets to report the fault.
             return {}
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def strings(value: Any) -> list[str]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

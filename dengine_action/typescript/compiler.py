@@ -1,17 +1,18 @@
 """Finds the repo's own compiler, runs it, and reads what it prints."""
 
 import json
-import os
 import platform
 import re
-import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from dengine_action.result import Diagnostic, Failure
-from dengine_action.workspace.process import Finished, kill_group
+from dengine_action.source.tsconfig import TsConfig
+from dengine_action.workspace.process import Finished
 from dengine_action.workspace.worktree import Worktree
 
 NO_COMPILER = "No TypeScript compiler was found. Add it to the repo: npm install --save-dev typescript"
@@ -38,7 +39,7 @@ class Compiler:
 
     @property
     def can_stay_resident(self) -> bool:
-        return self.is_at_least(5) and not self.is_at_least(7) and not self.is_vue
+        return self.is_at_least(5, 6) and not self.is_at_least(7) and not self.is_vue
 
     @property
     def reporting_flags(self) -> list[str]:
@@ -73,37 +74,26 @@ def find_compiler(worktree: Worktree, folder: str, *, for_vue: bool = True) -> C
     )
 
 
-class Resident:
-    """A compiler that is already warm when the edit arrives."""
-
-    def __init__(self, worktree: Worktree, compiler: Compiler, config: str) -> None:
-        self.compiler = compiler
-        self._sandbox = worktree.sandbox
-        # Passed as text, because the sandbox's uid may not be able to read this package.
-        script = Path(__file__).with_name("resident.cjs").read_text()
-        command = ["node", "-e", script, str(compiler.library), str(worktree.root / config)]
-        self._process = self._sandbox.start(command, worktree.root, stderr=subprocess.DEVNULL, bufsize=-1)
-
-    def check(self) -> Finished | None:
-        """None if the process has died; tsc itself then gives the verdict."""
-        assert self._process.stdin and self._process.stdout
-        late: list[str] = []
-
-        def give_up() -> None:
-            late.append(self._sandbox.time_limit_passed)
-            kill_group(self._process)
-
-        timer = self._sandbox.deadline(give_up)
-        try:
-            with suppress(OSError, ValueError):
-                os.write(self._process.stdin.fileno(), b"\n")
-                return Finished(**json.loads(self._process.stdout.readline()))
-            return Finished(1, "", late[0]) if late else None
-        finally:
-            timer.cancel()
-
-    def stop(self) -> None:
-        self._sandbox.stop(self._process)
+@contextmanager
+def derived_config(
+    worktree: Worktree, project: TsConfig, files: Iterable[str], options: dict[str, Any]
+) -> Iterator[str]:
+    """A config with the project's options and other files. TypeScript 6 and 7 refuse file arguments."""
+    root = worktree.root
+    standalone = {"composite": False, "incremental": False, "declarationMap": False, "tsBuildInfoFile": None}
+    content = {
+        "extends": str(root / project.path),
+        "compilerOptions": standalone | options,
+        "include": [],
+        "files": [str(root / path) for path in sorted(set(files))],
+        "references": [] if "outDir" in options else [{"path": str(root / it)} for it in project.references],
+    }
+    path = f"{project.path.removesuffix('.json')}.dengine.json"
+    worktree.write(path, json.dumps(content))
+    try:
+        yield path
+    finally:
+        worktree.file(path).unlink()
 
 
 @dataclass

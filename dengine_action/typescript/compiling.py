@@ -1,7 +1,7 @@
-"""Compiles projects in the prepared worktree, and makes sure that every touched TypeScript file is checked."""
+"""Compiles projects in the prepared worktree, and sees to it that each touched TypeScript file is checked."""
 
-import json
 import os
+import re
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -10,25 +10,28 @@ from dengine_action.result import Failure
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT
 from dengine_action.source.layout import Layout
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.typescript.compiler import Report, Resident, find_compiler, read_report
-from dengine_action.typescript.projects import main_projects, nearest_project
-from dengine_action.workspace.snapshot import join
-from dengine_action.workspace.worktree import Worktree
+from dengine_action.typescript.compiler import Compiler, Report, derived_config, find_compiler, read_report
+from dengine_action.typescript.projects import catch_alls, home_project, main_projects, with_references
+from dengine_action.typescript.resident import Resident
+from dengine_action.typescript.stage import Stage
 
 _PARALLEL_COMPILES = min(os.cpu_count() or 1, 4)
 _MOST_RESIDENTS = 2
+_NO_EMIT = ("--noEmit", "--emitDeclarationOnly", "false")
+_AUGMENTS = re.compile(r"\bdeclare (?:global|module)\b")
 
 
 class Compiles:
-    def __init__(self, worktree: Worktree) -> None:
-        self._worktree = worktree
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._worktree = stage.worktree
         self._residents: dict[str, Resident] = {}
 
-    def warm_up(self, projects: list[TsConfig]) -> None:
-        for project in projects:
-            compiler = find_compiler(self._worktree, project.folder)
+    def warm_up(self, layout: Layout, projects: list[TsConfig]) -> None:
+        for project in _unlinked(projects, layout):
+            compiler = self._compiler(project)
             has_room = len(self._residents) < _MOST_RESIDENTS and project.path not in self._residents
-            if has_room and compiler.can_stay_resident and not project.references:
+            if has_room and compiler.can_stay_resident and project not in catch_alls(layout):
                 self._residents[project.path] = Resident(self._worktree, compiler, project.path)
 
     def cool_down(self) -> None:
@@ -37,16 +40,11 @@ class Compiles:
 
     def run(self, layout: Layout, projects: list[TsConfig], touched: Collection[str]) -> Report:
         """`touched` holds the changed files that exist."""
-        report = Report()
-        linked = [project for project in projects if project.references]
-        built = _with_references(linked, layout)
-        alone = [project for project in projects if project.path not in built]
-        self.warm_up(alone)
-        if linked:
-            report.add(self._build(linked))
+        self.warm_up(layout, projects)
+        report = self._build([project for project in projects if project.references])
         pool = ThreadPoolExecutor(_PARALLEL_COMPILES)
         try:
-            for part in pool.map(self._check, alone):
+            for part in pool.map(lambda it: self._check(layout, it, touched), _unlinked(projects, layout)):
                 report.add(part)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
@@ -54,19 +52,36 @@ class Compiles:
             report.add(self._check_the_rest(layout, touched, report.listed))
         return report
 
-    def _check(self, project: TsConfig) -> Report:
+    def _compiler(self, project: TsConfig) -> Compiler:
+        return find_compiler(self._worktree, project.folder)
+
+    def _check(self, layout: Layout, project: TsConfig, touched: Collection[str]) -> Report:
+        if project in catch_alls(layout):
+            return self._check_files(project, self._left_to(project, layout, touched), {})
         resident = self._residents.get(project.path)
-        is_current = resident and resident.compiler == find_compiler(self._worktree, project.folder)
-        if resident and is_current and (finished := resident.check()):
+        if resident and resident.compiler == self._compiler(project) and (finished := resident.check()):
             return read_report(finished, self._worktree)
-        return self._tsc(project, "-p", project.path, "--noEmit", "--emitDeclarationOnly", "false")
+        return self._tsc(self._compiler(project), "-p", project.path, *_NO_EMIT)
+
+    def _left_to(self, catch_all: TsConfig, layout: Layout, touched: Collection[str]) -> list[str]:
+        """Other projects' files would be red under options that were never meant for them."""
+        others = [project for project in main_projects(layout) if project not in catch_alls(layout)]
+        files = filter(catch_all.owns, (*layout.code_files, *touched, *self._stage.generated))
+        return [
+            path
+            for path in files
+            if "/." not in f"/{path}" and not any(project.owns(path) for project in others)
+        ]
 
     def _build(self, projects: list[TsConfig]) -> Report:
-        """References resolve through built declarations, so they are built, and never trusted as up to date."""
-        return self._tsc(projects[0], "-b", *(project.path for project in projects), "--force")
+        """References resolve through built declarations, so they are built, and never taken as up to date."""
+        report = Report()
+        for compiler in dict.fromkeys(map(self._compiler, projects)):
+            paths = [project.path for project in projects if self._compiler(project) == compiler]
+            report.add(self._tsc(compiler, "-b", *paths, "--force"))
+        return report
 
-    def _tsc(self, project: TsConfig, *arguments: str) -> Report:
-        compiler = find_compiler(self._worktree, project.folder)
+    def _tsc(self, compiler: Compiler, *arguments: str) -> Report:
         command = [*compiler.command, *arguments, *compiler.reporting_flags]
         return read_report(self._worktree.sandbox.run(command, self._worktree.root), self._worktree)
 
@@ -75,55 +90,47 @@ class Compiles:
         by_project: dict[TsConfig, list[str]] = {}
         for path in touched:
             if path.endswith(DECLARATIONS) or (path.endswith(TYPESCRIPT) and path not in listed):
-                by_project.setdefault(nearest_project(layout, path) or main_projects(layout)[0], []).append(
-                    path
-                )
+                by_project.setdefault(home_project(layout, path), []).append(path)
         report = Report()
         for project, paths in by_project.items():
-            part = self._check_files(layout, project, paths, listed)
-            part.diagnostics = [
-                error
-                for error in part.diagnostics
-                if error.file in paths or not (error.file or "").endswith(DECLARATIONS)
-            ]
-            if not part.diagnostics and (missed := set(paths) - part.listed):
-                raise Failure(f"The compiler did not check {min(missed)}. Add it to a tsconfig's `include`.")
-            report.add(part)
+            report.add(self._check_beside(layout, project, paths, listed))
         return report
 
-    def _check_files(self, layout: Layout, project: TsConfig, paths: list[str], listed: set[str]) -> Report:
+    def _check_beside(self, layout: Layout, project: TsConfig, paths: list[str], listed: set[str]) -> Report:
+        """With the project's options and globals."""
+        if project.references and not listed:
+            self._build([project])
+        owned = filter(project.owns, listed or (*layout.code_files, *self._stage.generated))
+        files = [*paths, *filter(self._may_declare_globals, owned)]
+        report = self._check_files(project, files, {"skipLibCheck": True})
+        if any(path.endswith(DECLARATIONS) for path in paths):
+            # Only this second pass may drop errors: one that stops type checking shows in the first.
+            errors = self._check_files(project, files, {"skipLibCheck": False}).diagnostics
+            report.add(Report([error for error in errors if error.file in paths]))
+        if not report.diagnostics and (missed := set(paths) - report.listed):
+            raise Failure(f"The compiler did not check {min(missed)}. Add it to a tsconfig's `include`.")
+        return report
+
+    def _may_declare_globals(self, path: str) -> bool:
+        if not path.endswith(TYPESCRIPT) or not self._worktree.file(path).is_file():
+            return False
+        text = self._worktree.read(path)
+        is_module = re.search(r"(?m)^\s*(?:import|export)\b", text)
+        return path.endswith(DECLARATIONS) or not is_module or bool(_AUGMENTS.search(text))
+
+    def _check_files(self, project: TsConfig, files: list[str], options: dict[str, Any]) -> Report:
         root = self._worktree.root
-        has_declarations = any(path.endswith(DECLARATIONS) for path in paths)
-        # Globals may be declared anywhere in the project; a declaration file may lean on any of them.
-        known = (*listed, *layout.code_files)
-        ambient = [
-            path for path in known if (has_declarations or path.endswith(DECLARATIONS)) and project.owns(path)
-        ]
-        options: dict[str, Any] = {
-            "composite": False,
-            "incremental": False,
-            "tsBuildInfoFile": None,
-            "rootDir": str(root),
-        }
-        options["skipLibCheck"] = not has_declarations
-        config = {
-            "extends": str(root / project.path),
-            "compilerOptions": options,
-            "include": [],
-            "files": [str(root / path) for path in sorted({*paths, *ambient}) if (root / path).is_file()],
-            "references": [{"path": str(root / path)} for path in project.references],
-        }
-        path = join(project.folder, "tsconfig.dengine-check.json")
-        self._worktree.write(path, json.dumps(config))
-        try:
-            return self._tsc(project, "-p", path, "--noEmit", "--emitDeclarationOnly", "false")
-        finally:
-            self._worktree.file(path).unlink()
+        if not (files := [path for path in files if (root / path).is_file()]):
+            return Report()
+        # Some options are allowed only with `declaration`, which `composite` implied.
+        implied = {"declaration": True} if project.options.get("composite") else {}
+        with derived_config(
+            self._worktree, project, files, {"rootDir": str(root), **implied, **options}
+        ) as it:
+            return self._tsc(self._compiler(project), "-p", it, *_NO_EMIT)
 
 
-def _with_references(projects: list[TsConfig], layout: Layout) -> list[str]:
-    paths = [project.path for project in projects]
-    for path in paths:
-        if config := layout.configs.get(path):
-            paths += [reference for reference in config.references if reference not in paths]
-    return paths
+def _unlinked(projects: list[TsConfig], layout: Layout) -> list[TsConfig]:
+    """Those that no `tsc -b` covers."""
+    built = with_references((project for project in projects if project.references), layout)
+    return [project for project in projects if project not in built]

@@ -1,20 +1,17 @@
 """Gives the worktree its node_modules: borrowed from the checkout where they fit, else installed."""
 
 from collections.abc import Iterable
-from pathlib import Path
-from shutil import rmtree
+from contextlib import suppress
 
 from dengine_action.result import Failure
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
-from dengine_action.source.tsconfig import strings
+from dengine_action.typescript.borrowing import borrow, link_local_packages, remove_modules
 from dengine_action.typescript.compiler import NO_COMPILER, installed_package
-from dengine_action.typescript.installing import install, lock_file_of, provide_manager
-from dengine_action.workspace.process import environment, start
+from dengine_action.typescript.installing import install
+from dengine_action.typescript.managers import lock_file_of, manager_of
 from dengine_action.workspace.snapshot import join
 from dengine_action.workspace.worktree import Worktree
-
-_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
 
 
 def check_compiler_is_declared(layout: Layout, folders: Iterable[str]) -> None:
@@ -25,9 +22,7 @@ def check_compiler_is_declared(layout: Layout, folders: Iterable[str]) -> None:
         return
     for package in layout.packages.by_folder.values():
         lock = lock_file_of(package, snapshot)
-        if "typescript" in package.dependencies or (
-            lock and _locks_typescript(layout, join(package.folder, lock))
-        ):
+        if "typescript" in package.dependencies or (lock and _locks_typescript(layout, lock)):
             return
     raise Failure(NO_COMPILER)
 
@@ -36,12 +31,14 @@ def _locks_typescript(layout: Layout, lock: str) -> bool:
     content = layout.snapshot.read(lock)
     return content is None or any(
         mark in content
-        for mark in (b'modules/typescript"', b" typescript@", b'\n"typescript@', b"\ntypescript@")
+        for mark in (b'modules/typescript"', b" typescript@", b'"typescript@', b"\ntypescript@")
     )
 
 
 class Dependencies:
     def __init__(self, worktree: Worktree, base: Layout, *, runs_commands: bool) -> None:
+        self.variables: dict[str, str] = {}
+        """What the package manager needs when the repo's commands call it."""
         self._worktree = worktree
         self._base = base
         self._runs_commands = runs_commands
@@ -51,34 +48,19 @@ class Dependencies:
 
     def provide(self, layout: Layout, paths: Iterable[str]) -> bool:
         """For the packages that hold these paths. True if an install ran, which may touch tracked files."""
-        members: dict[Package, list[Package]] = {}
-        for package in layout.packages.by_folder.values():
-            members.setdefault(_install_root(package, layout), []).append(package)
-        needed = {_install_root(package, layout) for path in paths for package in layout.packages.above(path)}
         if "" not in layout.packages.by_folder and "" not in self._provided:
-            self._borrow([""])
+            borrow(self._worktree, layout, [""], as_copy=self._copies)
             self._provided[""] = None
+        roots = {package: _install_root(package, layout) for package in layout.packages.by_folder.values()}
+        needed = {roots[package] for path in paths for package in layout.packages.above(path)}
         installed = False
-        for root, packages in members.items():
+        for root in sorted(needed, key=lambda it: it.folder):
+            packages = [package for package, its_root in roots.items() if its_root is root]
             wanted = _fingerprint(root, packages, layout)
-            if self._provided.get(root.folder) == wanted:
-                continue
-            is_as_committed = wanted == _fingerprint(root, packages, self._base)
-            if is_as_committed and self._checkout_fits(root, packages, layout):
-                if self._copies and root not in needed:
-                    continue
-                self._borrow(package.folder for package in packages)
-                if self._runs_commands:
-                    provide_manager(self._worktree, root, layout.snapshot)
-            elif root in needed and any(package.dependencies for package in packages):
-                self._remove(package.folder for package in packages)
-                install(self._worktree, root, layout.snapshot, frozen=is_as_committed)
-                installed = True
-            elif root in needed:
-                self._borrow(package.folder for package in packages)
-            else:
-                continue
-            self._provided[root.folder] = wanted
+            if self._provided.get(root.folder) != wanted:
+                installed |= self._provide(root, packages, layout)
+                link_local_packages(self._worktree, layout, packages)
+                self._provided[root.folder] = wanted
         return installed
 
     def stop_linking(self) -> bool:
@@ -88,92 +70,64 @@ class Dependencies:
             self._provided.clear()
         return was_linking
 
-    def _checkout_fits(self, root: Package, packages: list[Package], layout: Layout) -> bool:
-        repo, snapshot = self._worktree.repo, layout.snapshot
-        if not installed_package("typescript", repo.checkout / root.folder, repo.checkout) and not any(
-            (repo.checkout / package.folder / "node_modules").is_dir()
-            and "typescript" not in root.dependencies
-            for package in packages
+    def _provide(self, root: Package, packages: list[Package], layout: Layout) -> bool:
+        folders = [package.folder for package in packages]
+        manager = manager_of(root, layout.snapshot)
+        self.variables |= manager.variables
+        is_as_committed = _fingerprint(root, packages, layout) == _fingerprint(root, packages, self._base)
+        if any(it.dependencies for it in packages) and not (
+            is_as_committed and _is_installed(packages, layout) and _has_same_lock(root, packages, layout)
         ):
-            return False
-        lock = lock_file_of(root, snapshot)
-        proofs = [join(root.folder, lock)] if lock else [join(it.folder, "package.json") for it in packages]
-        if not all((repo.checkout / path).is_file() for path in proofs):
-            return False
-        git = repo.git.with_({"core.autocrlf": "input", "core.safecrlf": "false"})
-        files = [repo.checkout / path for path in proofs]
-        as_saved, as_normalised = (
-            git("hash-object", *flag, "--", *files).split() for flag in (["--no-filters"], [])
-        )
-        return all(
-            snapshot.oid(path) in pair for path, *pair in zip(proofs, as_saved, as_normalised, strict=True)
-        )
+            remove_modules(self._worktree, folders)
+            install(self._worktree, manager, root, layout.snapshot, frozen=is_as_committed)
+            return True
+        borrow(self._worktree, layout, folders, as_copy=self._copies)
+        if self._runs_commands and not manager.is_on_path:
+            # The command may never call it. If it does, the shell says what is missing.
+            with suppress(Failure):
+                manager.provide(self._worktree)
+        return False
 
-    def _remove(self, folders: Iterable[str]) -> None:
-        for folder in folders:
-            rmtree(self._worktree.file(folder) / "node_modules", ignore_errors=True)
 
-    def _borrow(self, folders: Iterable[str]) -> None:
-        worktree = self._worktree
-        for folder in folders:
-            theirs = worktree.repo.checkout / folder / "node_modules"
-            ours = worktree.file(folder) / "node_modules"
-            if not theirs.is_dir() or ours.is_symlink():
-                continue
-            self._remove([folder])
-            ours.mkdir(parents=True)
-            self._mirror(theirs.resolve(), ours)
-            worktree.sandbox.hand_over(ours)
+def _is_installed(packages: list[Package], layout: Layout) -> bool:
+    """A production or filtered install, or one from before a pull, lacks some of what is declared."""
+    checkout = layout.snapshot.repo.checkout
+    return all(
+        installed_package(name, checkout / package.folder, checkout)
+        for package in packages
+        for name in _required(package) - dict(layout.packages.local_dependencies(package)).keys()
+    )
 
-    def _mirror(self, theirs: Path, ours: Path) -> None:
-        """Entry by entry, so that a workspace package means the worktree's copy and not the checkout's."""
-        checkout = self._worktree.repo.checkout.resolve()
-        to_copy = []
-        for entry in (entry for entry in theirs.iterdir() if entry.name not in _CACHES):
-            real = entry.resolve() if entry.is_symlink() else entry
-            is_ours = real.is_relative_to(checkout) and (self._copies or "node_modules" not in real.parts)
-            if entry.is_symlink() and is_ours:
-                (ours / entry.name).symlink_to(self._worktree.root / real.relative_to(checkout))
-            elif entry.name.startswith(("@", ".bin")) and entry.is_dir():
-                (ours / entry.name).mkdir()
-                self._mirror(real, ours / entry.name)
-            elif self._copies and not entry.is_symlink():
-                to_copy.append(entry)
-            else:
-                (ours / entry.name).symlink_to(real)
-        if to_copy:
-            # Several times faster than shutil on the many small files of node_modules.
-            with start(["cp", "-RPp", *to_copy, ours], env=environment()) as copying:
-                complaint = copying.communicate()[1].decode(errors="replace")
-            if copying.returncode:
-                raise Failure(f"Could not copy {theirs} for the gate. Is the disk full?", complaint)
+
+def _required(package: Package) -> set[str]:
+    names = package.declared("dependencies", "devDependencies").keys() | {"typescript"}
+    return names & package.dependencies.keys() - package.declared("optionalDependencies").keys()
+
+
+def _has_same_lock(root: Package, packages: list[Package], layout: Layout) -> bool:
+    """Where there is no lock file, the manifests stand in for it."""
+    snapshot, repo = layout.snapshot, layout.snapshot.repo
+    lock = lock_file_of(root, snapshot)
+    proofs = [lock] if lock else [join(it.folder, "package.json") for it in packages if it.dependencies]
+    files = [repo.checkout / path for path in proofs]
+    if not all(file.is_file() for file in files):
+        return False
+    git = repo.git.with_({"core.autocrlf": "input", "core.safecrlf": "false"})
+    saved, normalised = (git("hash-object", *flag, "--", *files).split() for flag in (["--no-filters"], []))
+    return all(snapshot.oid(path) in pair for path, *pair in zip(proofs, saved, normalised, strict=True))
 
 
 def _install_root(package: Package, layout: Layout) -> Package:
     """The package in whose folder the package manager runs."""
-    if lock_file_of(package, layout.snapshot) or not package.folder:
+    workspace = layout.packages.workspace_of(package)
+    # A lock file left in a member is ignored, unless the workspace has none.
+    if lock_file_of(package, layout.snapshot) and not lock_file_of(workspace, layout.snapshot):
         return package
-    for outer in layout.packages.above(package.folder):
-        inner = package.folder.removeprefix(outer.folder).lstrip("/")
-        if not package.dependencies or _is_member(inner, outer, layout):
-            return _install_root(outer, layout)
-    return package
-
-
-def _is_member(folder: str, root: Package, layout: Layout) -> bool:
-    if join(root.folder, "pnpm-workspace.yaml") in layout.snapshot:
-        return True
-    from dengine_action.globs import matcher
-
-    listed = root.manifest.get("workspaces")
-    return matcher(strings(listed.get("packages") if isinstance(listed, dict) else listed), anchored=True)(
-        folder
-    )
+    return package if workspace is package else _install_root(workspace, layout)
 
 
 def _fingerprint(root: Package, packages: list[Package], layout: Layout) -> object:
     """Changes whenever an install would give something else."""
     lock = lock_file_of(root, layout.snapshot)
     manifests = (layout.packages.by_folder.get(package.folder) for package in packages)
-    wanted = [manifest and manifest.dependencies for manifest in manifests]
-    return lock and layout.snapshot.oid(join(root.folder, lock)), wanted
+    return lock and layout.snapshot.oid(lock), [it.dependencies for it in manifests if it and it.dependencies]

@@ -1,22 +1,20 @@
 """The gate: the verdict on one snapshot."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 
 from dengine_action.result import Diagnostic, Failure, LastingFailure, Refusal, counted
 from dengine_action.settings import Settings
-from dengine_action.source.kinds import CODE, DECLARATIONS, TYPESCRIPT
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.compiler import Report, find_compiler
 from dengine_action.typescript.compiling import Compiles
+from dengine_action.typescript.masking import is_type_checked, prove_types_are_checked
 from dengine_action.typescript.projects import affected_projects
 from dengine_action.typescript.stage import CommandFailure, Stage
 from dengine_action.workspace.snapshot import Snapshot
 
-_NO_CHECK = re.compile(r"(?im)^\W*@ts-nocheck")
-_CANARY = '\n;{ const dengineCanary: number = "planted"; void dengineCanary; }\n'
 # "The inferred type cannot be named": linked packages lie outside the worktree, where no name reaches them.
 _CAUSED_BY_LINKS = ("TS2742", "TS2883")
 
@@ -49,12 +47,12 @@ class Gate:
         self._stage = stage
         self._worktree = stage.worktree
         self._settings = settings
-        self._compiles = Compiles(stage.worktree)
+        self._compiles = Compiles(stage)
         self._baselines: dict[object, list[Diagnostic]] = {}
 
     def warm_up(self, projects: list[TsConfig]) -> None:
         self._stage.prepare(self._stage.base.snapshot, projects)
-        self._compiles.warm_up(projects)
+        self._compiles.warm_up(self._stage.base, projects)
 
     def errors_to_fix(self, projects: list[TsConfig]) -> list[Diagnostic]:
         base = self._stage.base.snapshot
@@ -76,9 +74,7 @@ class Gate:
 
     def judge(self, snapshot: Snapshot, also: Collection[TsConfig] = ()) -> Verdict:
         touched = self._stage.base.snapshot.differing(snapshot)
-        layout = self._stage.layout_of(snapshot)
-        extra = [layout.configs[project.path] for project in also if project.path in layout.configs]
-        projects = list(dict.fromkeys([*affected_projects(layout, touched), *extra]))
+        projects = self._projects_for(snapshot, touched, also)
         try:
             report = self._compile(snapshot, projects, touched)
         except CommandFailure as failure:
@@ -88,24 +84,36 @@ class Gate:
         verdict = self._weigh(report, snapshot, projects, touched) if report.diagnostics else Verdict()
         if verdict.problem:
             return verdict
-        for project in projects:
-            verdict.checks.insert(0, f"{project.path} ({find_compiler(self._worktree, project.folder).name})")
-        verdict.unchecked = [
-            path
-            for path in touched
-            if path in snapshot and not _was_checked(path, snapshot, report, projects)
-        ]
-        if command := self._settings.test_command:
-            finished = self._stage.run_command(command)
-            if not finished.ok:
-                log = finished.tail.replace(f"{self._worktree.root}/", "")
-                return Verdict(
-                    f"The change compiles, but test_command `{command}` {finished.ending}.", log=log
-                )
-            verdict.checks.append(f"test_command: {command}")
+        compilers = (f"{it.path} ({find_compiler(self._worktree, it.folder).name})" for it in projects)
+        verdict.checks[:0] = compilers
+        texts = snapshot.texts(report.listed.intersection(touched))
+        checked = {path for path, text in texts if is_type_checked(path, text, projects)}
+        verdict.unchecked = [path for path in touched if path in snapshot and path not in checked]
+        return self._tested(verdict)
+
+    def _projects_for(
+        self, snapshot: Snapshot, touched: list[str], also: Collection[TsConfig]
+    ) -> list[TsConfig]:
+        layout = self._stage.layout_of(snapshot)
+        # Only the base shows who imported a file or a package that is now gone.
+        layouts = dict.fromkeys((layout, self._stage.base))
+        projects = (*(project for it in layouts for project in affected_projects(it, touched)), *also)
+        return list(dict.fromkeys(layout.configs[it.path] for it in projects if it.path in layout.configs))
+
+    def _tested(self, verdict: Verdict) -> Verdict:
+        command = self._settings.test_command
+        if not command:
+            return verdict
+        # The compiler's own output, such as a committed .tsbuildinfo, is no part of the change.
+        self._worktree.restore_tracked()
+        finished = self._stage.run_command(command)
+        if not finished.ok:
+            log = finished.tail.replace(f"{self._worktree.root}/", "")
+            return Verdict(f"The change compiles, but test_command `{command}` {finished.ending}.", log=log)
         paths, diff = self._worktree.foreign_changes()
         if paths:
             raise ForeignChange(paths, diff)
+        verdict.checks.append(f"test_command: {command}")
         return verdict
 
     def _compile(self, snapshot: Snapshot, projects: list[TsConfig], touched: Collection[str]) -> Report:
@@ -136,14 +144,16 @@ class Gate:
         new = self._new_among(errors, snapshot, projects, touched)
         old = len(errors) - len(new)
         if self._settings.gate == "no-new-errors" and not new:
-            self._prove_types_are_checked(report, snapshot, projects, touched)
+            self._stage.prepare(snapshot, projects)
+            compile_again = partial(self._run_compilers, snapshot, projects, touched)
+            prove_types_are_checked(self._worktree, snapshot, projects, report, compile_again)
             return Verdict(checks=[f"No new errors; {counted(old, 'older error')} left as before"])
         if self._settings.gate == "no-new-errors" or not old:
             return Verdict(f"The change does not compile: {counted(len(new), 'error')}.", new)
         if missing := self._worktree.missing_submodules:
             raise Failure(
-                f"The repo does not compile without its submodule {missing[0]}. Run `git submodule update --init`, "
-                "or give actions/checkout `submodules: true`."
+                f"The repo does not compile without its submodule {missing[0]}. "
+                "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
             )
         problem = (
             f"The repo was already red: {counted(old, 'error')} from before the change, and {len(new)} new. "
@@ -151,51 +161,6 @@ class Gate:
             "If they come from missing generated types, set setup_command."
         )
         return Verdict(problem, list(dict.fromkeys([*new, *errors])), was_already_red=True)
-
-    def _prove_types_are_checked(
-        self, report: Report, snapshot: Snapshot, projects: list[TsConfig], touched: list[str]
-    ) -> None:
-        """Some errors stop type checking altogether, and then before and after look alike."""
-        self._stage.prepare(snapshot, projects)
-        sources = sorted(
-            (path for path in report.listed if _can_carry_canary(path) and snapshot.is_readable(path)),
-            key=lambda path: (path not in touched, path),
-        )
-        carriers = [
-            next(
-                (
-                    path
-                    for path in sources
-                    if project.owns(path) and not _NO_CHECK.search(snapshot.text(path))
-                ),
-                None,
-            )
-            for project in projects
-        ]
-        carriers += [path for path in touched if path in snapshot and _can_carry_canary(path)]
-        planted = {
-            path: snapshot.text(path)
-            for path in carriers
-            if path and not _NO_CHECK.search(snapshot.text(path))
-        }
-        for path, text in planted.items():
-            self._worktree.write(path, text + _CANARY)
-        found = self._run_compilers(snapshot, projects, touched).diagnostics
-        caught = {
-            e.file
-            for e in found
-            if e.code == "TS2322" and (e.line or 0) > planted.get(e.file or "", "").count("\n") + 1
-        }
-        if not planted or planted.keys() - caught:
-            raise LastingFailure(
-                "An older error stops the compiler from checking types, so no-new-errors cannot tell what is new. "
-                f"Fix it first: {str(report.diagnostics[0]).splitlines()[0]}"
-            )
-        self._stage.prepare(snapshot, projects)
-
-
-def _can_carry_canary(path: str) -> bool:
-    return path.endswith(TYPESCRIPT) and not path.endswith(DECLARATIONS)
 
 
 def _without(errors: list[Diagnostic], before: list[Diagnostic], origins: dict[str, str]) -> list[Diagnostic]:
@@ -208,10 +173,3 @@ def _without(errors: list[Diagnostic], before: list[Diagnostic], origins: dict[s
         if allowance[key] < 0:
             new.append(error)
     return new
-
-
-def _was_checked(path: str, snapshot: Snapshot, report: Report, projects: list[TsConfig]) -> bool:
-    if path not in report.listed or not path.endswith(CODE) or _NO_CHECK.search(snapshot.text(path)):
-        return False
-    checks_scripts = any(project.options.get("checkJs") for project in projects if project.owns(path))
-    return path.endswith((*TYPESCRIPT, ".vue")) or checks_scripts or "@ts-check" in snapshot.text(path)

@@ -1,11 +1,15 @@
 """Generated files that git ignores but the compiler needs, such as next-env.d.ts or a Prisma client."""
 
 import os
+import posixpath
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from dengine_action.source.kinds import TYPESCRIPT, is_tsconfig
+from dengine_action.source.kinds import DECLARATIONS, SCRIPTS, TYPESCRIPT, holds_secrets, is_tsconfig
 from dengine_action.source.layout import Layout
-from dengine_action.typescript.siblings import builds_of
+from dengine_action.source.packages import Package
+from dengine_action.typescript.siblings import builds_of, untracked_entries
 from dengine_action.workspace.git import Git
 from dengine_action.workspace.snapshot import MAX_FILE_BYTES, is_within, join
 
@@ -15,56 +19,68 @@ _LARGEST_GENERATED_FILE = 16 * MAX_FILE_BYTES
 
 def generated_files(layout: Layout) -> list[str]:
     """Build output is left out: it describes the code before the change."""
-    checkout = layout.snapshot.repo.checkout
-    listing = Git(checkout, variables={"GIT_DIR": str(checkout / ".git"), "GIT_WORK_TREE": str(checkout)})
-    ignored = (
-        listing.attempt("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory") or ""
-    )
-    entries = [
-        entry.rstrip("/") for entry in ignored.split("\0")[:-1] if _NEVER_SOURCES.isdisjoint(entry.split("/"))
-    ]
-    found = [
-        path for entry in entries for path in _files_under(checkout, entry) if path not in layout.snapshot
-    ]
+    found = [path for entry in _ignored_entries(layout) for path in _wanted_under(entry, layout)]
     if not found:
         return []
-    outputs = [
-        build.output_folder
-        for package in layout.packages.by_folder.values()
-        for build in builds_of(package, layout)
+    outputs = [folder for config in layout.configs.values() for folder in config.output_folders]
+    outputs += [
+        it.output_folder for one in layout.packages.by_folder.values() for it in builds_of(one, layout)
     ]
-    for config in layout.configs.values():
-        written = (config.options.get(name) for name in ("outDir", "declarationDir"))
-        outputs += [config.place(config.folder, folder) for folder in written if isinstance(folder, str)]
     return [
         path
         for path in dict.fromkeys(found)
+        if path not in layout.snapshot and not _was_emitted(path, layout)
         if not any(folder and is_within(path, folder) for folder in outputs)
-        and not _was_emitted(path, layout)
     ]
 
 
+def unbuildable_folders(package: Package, layout: Layout) -> list[str]:
+    """Output that the package's entry points lead to, where no source file matches it."""
+    rebuilt = [build.output_folder for build in builds_of(package, layout)]
+    folders = (
+        posixpath.dirname(entry.partition("*")[0])
+        for entry in untracked_entries(package, layout)
+        # A generated client comes from a schema, which an edit to the package's code does not change.
+        if not re.search(r"\bgen(?:erated)?\b", entry.removeprefix(package.folder).replace("_", " "))
+        if not any(is_within(entry, folder) for folder in rebuilt)
+    )
+    return [folder for folder in dict.fromkeys(folders) if folder != package.folder]
+
+
+def _ignored_entries(layout: Layout) -> list[str]:
+    checkout = layout.snapshot.repo.checkout
+    git = Git(checkout, variables={"GIT_DIR": str(checkout / ".git"), "GIT_WORK_TREE": str(checkout)})
+    ignored = git.attempt("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    entries = (ignored or "").split("\0")[:-1]
+    return [entry.rstrip("/") for entry in entries if _NEVER_SOURCES.isdisjoint(entry.split("/"))]
+
+
 def _was_emitted(path: str, layout: Layout) -> bool:
-    return any(source.endswith(TYPESCRIPT) for source in layout.files_at(path))
+    is_output = path.endswith(DECLARATIONS) or not path.endswith(TYPESCRIPT)
+    return is_output and any(source.endswith(TYPESCRIPT) for source in layout.files_at(path))
 
 
-def _files_under(checkout: Path, entry: str) -> list[str]:
-    if not (checkout / entry).is_dir():
-        return [entry] if _is_wanted(checkout, entry) else []
-    found = []
+def _wanted_under(entry: str, layout: Layout) -> Iterator[str]:
+    checkout = layout.snapshot.repo.checkout
+    for path in _files_under(checkout, entry):
+        file = checkout / path
+        is_wanted = _is_wanted(path, entry, layout) and file.is_file() and not file.is_symlink()
+        if is_wanted and file.stat().st_size <= _LARGEST_GENERATED_FILE:
+            yield path
+
+
+def _is_wanted(path: str, entry: str, layout: Layout) -> bool:
+    if path.endswith((*TYPESCRIPT, "/package.json")) or is_tsconfig(path):
+        return True
+    # Most ignored JavaScript and JSON is bundles and caches, so an import has to name it.
+    is_module = path.endswith((*SCRIPTS, ".json")) and not holds_secrets(path)
+    return is_module and not layout.untracked_imports.isdisjoint((entry, posixpath.splitext(entry)[0]))
+
+
+def _files_under(checkout: Path, entry: str) -> Iterator[str]:
+    yield entry
     for parent, folders, names in os.walk(checkout / entry):
         # A folder with its own .git is another checkout.
-        is_nested_checkout = ".git" in names or ".git" in folders
-        folders[:] = [] if is_nested_checkout else [name for name in folders if name not in _NEVER_SOURCES]
-        paths = (
-            join(os.path.relpath(parent, checkout), name) for name in ([] if is_nested_checkout else names)
-        )
-        found += [path for path in paths if _is_wanted(checkout, path)]
-    return found
-
-
-def _is_wanted(checkout: Path, path: str) -> bool:
-    if not (path.endswith((*TYPESCRIPT, "/package.json")) or is_tsconfig(path)):
-        return False
-    file = checkout / path
-    return file.is_file() and not file.is_symlink() and file.stat().st_size <= _LARGEST_GENERATED_FILE
+        is_ours = ".git" not in (*names, *folders)
+        folders[:] = [name for name in folders if is_ours and name not in _NEVER_SOURCES]
+        yield from (join(os.path.relpath(parent, checkout), name) for name in names if is_ours)

@@ -1,7 +1,7 @@
 """Which projects a change can break."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from dengine_action.result import Failure
 from dengine_action.source.kinds import TYPESCRIPT
@@ -12,12 +12,9 @@ from dengine_action.workspace.snapshot import is_within
 
 def main_projects(layout: Layout) -> list[TsConfig]:
     """Each tsconfig.json, and all that those reference, but no config that only points at others."""
-    found = [
-        config for config in layout.configs.values() if posixpath.basename(config.path) == "tsconfig.json"
-    ]
-    found = found or [config for config in layout.configs.values() if "tsconfig" in config.path]
-    for config in found:
-        found += [it for path in config.references if (it := layout.configs.get(path)) and it not in found]
+    configs = layout.configs.values()
+    found = [config for config in configs if posixpath.basename(config.path) == "tsconfig.json"]
+    found = with_references(found or [config for config in configs if "tsconfig" in config.path], layout)
     if not found:
         raise Failure(
             "No tsconfig.json is committed, so there is nothing to gate on. Create one: npx tsc --init"
@@ -25,8 +22,35 @@ def main_projects(layout: Layout) -> list[TsConfig]:
     return [config for config in found if not _only_points_at_others(config, layout)] or found
 
 
+def with_references(projects: Iterable[TsConfig], layout: Layout) -> list[TsConfig]:
+    found = list(projects)
+    for config in found:
+        found += [it for path in config.references if (it := layout.configs.get(path)) and it not in found]
+    return found
+
+
 def _only_points_at_others(config: TsConfig, layout: Layout) -> bool:
     return config.is_solution and all(path in layout.configs for path in config.references)
+
+
+def catch_alls(layout: Layout) -> list[TsConfig]:
+    """A root config that other projects extend takes in their files only because it lists nothing."""
+    projects = main_projects(layout)
+    shared = {path for project in projects for path in project.extended}
+    return [project for project in projects if project.path in shared and not project.lists_its_files]
+
+
+def _variants(layout: Layout) -> list[TsConfig]:
+    """Configs such as tsconfig.test.json, which nothing references or builds on."""
+    projects = main_projects(layout)
+    shared = {path for project in projects for path in project.extended}
+    return [
+        config
+        for config in layout.configs.values()
+        if config not in projects and config.path not in shared
+        if config.lists_its_files or (config.extended and config.folder)
+        if "lint" not in posixpath.basename(config.path) and "jsconfig" not in config.path
+    ]
 
 
 def all_projects(layout: Layout) -> list[TsConfig]:
@@ -40,33 +64,18 @@ def affected_projects(layout: Layout, touched: Collection[str]) -> list[TsConfig
     if len(layout.configs) == 1:
         return projects
     reached = layout.dependents(touched)
-    chosen = [project for project in projects if _is_reconfigured(project, touched, reached)]
-    shared = {path for project in projects for path in project.extended}
-    # A root config that packages extend takes in the whole repo only because it lists nothing.
-    catch_alls = [project for project in projects if project.path in shared and not project.lists_its_files]
-    owned: set[str] = set()
-    for project in (project for project in projects if project not in catch_alls):
-        if files := set(filter(project.owns, reached)):
+    last_resorts = catch_alls(layout)
+    ordinary = [project for project in projects if project not in last_resorts]
+    chosen = [project for project in ordinary if _is_reconfigured(project, touched, reached)]
+    unowned = set(reached)
+    for project in (*ordinary, *_variants(layout), *last_resorts):
+        if files := set(filter(project.owns, reached if project in ordinary else unowned)):
             chosen.append(project)
-            owned |= files
-    variants = [
-        config
-        for config in layout.configs.values()
-        if config not in projects
-        and config.lists_its_files
-        and config.path not in shared
-        and "lint" not in config.path
-    ]
-    for project in (*catch_alls, *variants):
-        if files := set(filter(project.owns, reached - owned)):
-            chosen.append(project)
-            owned |= files
+            unowned -= files
+    for project in chosen:
+        chosen += [it for it in ordinary if project.path in it.references and it not in chosen]
     if not chosen and not any(path.endswith(TYPESCRIPT) for path in touched):
-        chosen = [
-            nearest
-            for path in touched
-            if (nearest := nearest_project(layout, path)) and nearest not in catch_alls
-        ]
+        chosen = [it for path in touched if (it := nearest_project(layout, path)) and it in ordinary]
     return list(dict.fromkeys(chosen))
 
 
@@ -83,4 +92,10 @@ def _is_reconfigured(project: TsConfig, touched: Collection[str], reached: Colle
 def nearest_project(layout: Layout, path: str) -> TsConfig | None:
     projects = main_projects(layout)
     above = [config for config in layout.configs_above(path) if config in projects]
-    return next((config for config in above if config.owns(path)), above[0] if above else None)
+    owners = (config for config in (*above, *projects, *_variants(layout)) if config.owns(path))
+    return next(owners, above[0] if above else None)
+
+
+def home_project(layout: Layout, path: str) -> TsConfig:
+    """The project whose options and compiler a file is read with, even if none includes it."""
+    return nearest_project(layout, path) or main_projects(layout)[0]

@@ -8,13 +8,17 @@ from dataclasses import dataclass
 from dengine_action.edits.reply import Move, Rename
 from dengine_action.source.kinds import CODE, SCRIPTS, is_vendored
 from dengine_action.typescript.language_server import ImportAction
-from dengine_action.typescript.renaming import declaration_of
+from dengine_action.typescript.renaming import declarations_of
 from dengine_action.workspace.snapshot import Snapshot, is_within, join
 
-_KIND = r"(?:(?:the )?(?:exported )?(?:function|const|constant|variable|class|type|interface|enum|symbol|file) |the )?"
+_KIND = (
+    r"(?:the )?(?:exported )?"
+    r"(?:(?:function|const|constant|variable|class|component|type|interface|enum|symbol|file) )?"
+)
 _EVERYWHERE = r"(?: everywhere| (?:across|throughout|in) the (?:repo|repository|codebase|project))?"
 _RENAME = re.compile(
-    rf"rename {_KIND}(?:(?P<at>\S+)#)?(?P<old>[\w$]+)(?:\(\))?(?: (?:function|constant|class|type|interface))?"
+    rf"rename {_KIND}(?:(?P<at>\S+)#)?(?P<old>[\w$]+)(?:\(\))?"
+    r"(?: (?:function|constant|variable|class|component|type|interface|enum))?"
     rf"(?: in (?P<before>\S+))? (?:to|as|->|→) (?P<new>[\w$]+)(?:\(\))?(?: in (?P<after>\S+))?{_EVERYWHERE}",
     re.IGNORECASE,
 )
@@ -41,21 +45,12 @@ def recipe_for(request: str, files: Sequence[str], snapshot: Snapshot) -> Recipe
     """`files` are the paths that the user gave, if any."""
     text = re.sub(r"^please |[`\"'“”]|[.!]$", "", " ".join(request.split()), flags=re.IGNORECASE)
     if found := _IMPORTS.fullmatch(text):
-        paths = (
-            _paths_at(found["place"], snapshot) if found["place"] else list(files) or _paths_at("", snapshot)
-        )
-        action: ImportAction = "remove_unused" if found["remove"] else "organise"
-        return FixImports(action, tuple(path for path in paths if path.endswith(SCRIPTS))) if paths else None
+        paths = tuple(path for path in _scope(found["place"], files, snapshot) if path.endswith(SCRIPTS))
+        return FixImports("remove_unused" if found["remove"] else "organise", paths) if paths else None
     if found := _RENAME.fullmatch(text):
-        place = found["at"] or found["before"] or found["after"]
-        users = set(_paths_at(place, snapshot) if place else files or _paths_at("", snapshot))
-        homes = [
-            path
-            for path, source in snapshot.texts(
-                path for path in snapshot.mentioning(found["old"]) if path in users
-            )
-            if declaration_of(found["old"], path, source)
-        ]
+        scope = _scope(found["at"] or found["before"] or found["after"], files, snapshot)
+        texts = snapshot.texts(sorted(set(scope).intersection(snapshot.mentioning(found["old"]))))
+        homes = [path for path, source in texts if declarations_of(found["old"], path, source)]
         return Rename(homes[0], found["old"], found["new"]) if len(homes) == 1 else None
     if (found := _MOVE.fullmatch(text)) and found[2].endswith(SCRIPTS):
         sources = _paths_at(found[2], snapshot)
@@ -63,19 +58,27 @@ def recipe_for(request: str, files: Sequence[str], snapshot: Snapshot) -> Recipe
     return None
 
 
+def _scope(place: str | None, files: Sequence[str], snapshot: Snapshot) -> Sequence[str]:
+    return _paths_at(place, snapshot) if place else files or _paths_at("", snapshot)
+
+
 def _move(old: str, as_typed: str, target: str, snapshot: Snapshot) -> Move | None:
-    is_folder = target.endswith("/") or ("/" in target and "." not in posixpath.basename(target))
-    if not (is_folder or target.endswith(SCRIPTS)):
-        return None
-    # The target is spelt from the same folder as the source; a bare name stays beside it.
+    # The target is spelt from the same folder as the source; a bare file name stays beside it.
     origin = old.removesuffix(as_typed.removeprefix("./"))
-    if "/" not in target:
+    start = target.removeprefix("./").split("/")[0]
+    if target.endswith(SCRIPTS) and "/" not in target:
         origin = posixpath.dirname(old)
-    elif any(is_within(path, target.split("/")[0]) for path in snapshot):
-        origin = (
-            snapshot.repo.folder if old.startswith(origin + target.split("/")[0] + "/") and origin else ""
-        )
-    return Move(old, join(origin, posixpath.join(target, posixpath.basename(old)) if is_folder else target))
+    elif not _exists(join(origin, start), snapshot):
+        roots = (snapshot.repo.folder, "")
+        origin = next((root for root in roots if _exists(join(root, start), snapshot)), origin)
+    if target.endswith(SCRIPTS):
+        return Move(old, join(origin, target))
+    is_folder = "/" in target and "." not in posixpath.basename(target)
+    return Move(old, join(origin, posixpath.join(target, posixpath.basename(old)))) if is_folder else None
+
+
+def _exists(folder: str, snapshot: Snapshot) -> bool:
+    return any(is_within(path, folder) for path in snapshot)
 
 
 def _paths_at(place: str, snapshot: Snapshot) -> list[str]:

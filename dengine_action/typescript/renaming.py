@@ -3,58 +3,63 @@
 import re
 
 from dengine_action.result import Refusal
-from dengine_action.source.kinds import SCRIPTS
+from dengine_action.source.kinds import CODE, SCRIPTS
+from dengine_action.source.layout import Layout
 from dengine_action.source.syntax import find, symbols
-from dengine_action.typescript.language_server import LanguageServer, Position, TextEdit
-from dengine_action.typescript.text_edits import as_served, edited_files, position_of
+from dengine_action.typescript.imports import scripts_mentioning
+from dengine_action.typescript.language_server import LanguageServer
+from dengine_action.typescript.leftovers import missed_user
+from dengine_action.typescript.text_edits import Position, TextEdit, edited_files, position_of
 from dengine_action.workspace.git import decode, encode
 from dengine_action.workspace.snapshot import Snapshot
 
-_MARK = "dengineRenameMark"
-_RESERVED = frozenset(
-    """await break case catch class const continue debugger default delete do else enum eval export extends false
-    finally for function if implements import in instanceof interface let new null package private protected
-    public return static super switch this throw true try typeof undefined var void while with yield""".split()  # noqa: SIM905
+_MARK = "DengineRenameMark"
+_RESERVED = re.compile(
+    "arguments|await|break|case|catch|class|const|continue|debugger|default|delete|do|else|enum|eval|export|"
+    "extends|false|finally|for|function|if|implements|import|in|instanceof|interface|let|new|null|package|"
+    "private|protected|public|return|static|super|switch|this|throw|true|try|typeof|undefined|var|void|"
+    "while|with|yield"
 )
+_JSX_TAGS = "[(jsx_opening_element (identifier) @found) (jsx_self_closing_element (identifier) @found)]"
 
 
-def declaration_of(name: str, path: str, text: str) -> Position | None:
-    """Only top-level names: renaming a member would change an object's key."""
-    for symbol in symbols(path, text) if path.endswith(SCRIPTS) else []:
-        if symbol.name == name and not symbol.is_member:
-            return position_of(text, len(decode(encode(text)[: symbol.name_byte])))
-    return None
+def declarations_of(name: str, path: str, text: str) -> list[Position]:
+    """A value and a type may share a name. Members are left out: renaming one would change a key."""
+    found = symbols(path, text) if path.endswith(SCRIPTS) else []
+    starts = (symbol.name_byte for symbol in found if symbol.name == name and not symbol.is_member)
+    return [position_of(text, len(decode(encode(text)[:start]))) for start in starts]
 
 
-def rename(server: LanguageServer, snapshot: Snapshot, path: str, old: str, new: str) -> dict[str, str]:
-    if not new.replace("$", "_").isidentifier() or new in _RESERVED:
+def check_request(snapshot: Snapshot, path: str, old: str, new: str) -> None:
+    if not new.replace("$", "_").isidentifier() or _RESERVED.fullmatch(new):
         raise Refusal(f"`{new}` is not a valid name.")
-    if not snapshot.is_readable(path) or declaration_of(old, path, snapshot.text(path)) is None:
+    if not snapshot.is_readable(path) or not declarations_of(old, path, snapshot.text(path)):
         raise Refusal(
             f"{path} declares no top-level `{old}`. Other names are changed with SEARCH/REPLACE blocks."
         )
+    if new != old and declarations_of(new, path, snapshot.text(path)):
+        raise _collision(new, path)
+
+
+def rename(server: LanguageServer, layout: Layout, path: str, old: str, new: str) -> dict[str, str]:
+    snapshot = layout.snapshot
     # The service silently skips projects that have no open file.
-    texts = dict(snapshot.texts(file for file in snapshot.mentioning(old) if file.endswith(SCRIPTS)))
+    texts = scripts_mentioning(old, snapshot)
     marked = _mark_uses(server, texts, path, old)
+    users = dict(snapshot.texts(file for file in snapshot.mentioning(old) if file.endswith(CODE)))
+    if missed := missed_user(layout, users | marked, path, old, _MARK):
+        raise Refusal(f"{missed} uses `{old}` in a way that the compiler cannot rename.", missed)
     renamed = {file: text.replace(_MARK, new) for file, text in marked.items()}
     # If the new name captures or is captured, its uses are no longer the old name's uses.
-    texts = (
-        dict(snapshot.texts(file for file in snapshot.mentioning(new) if file.endswith(SCRIPTS)))
-        | texts
-        | renamed
-    )
-    remarked = _mark_uses(server, texts, path, new)
+    remarked = _mark_uses(server, scripts_mentioning(new, snapshot) | texts | renamed, path, new)
     for file in sorted(marked.keys() | remarked.keys()):
-        becomes_a_tag = (
-            new[0].islower() and file.endswith("x") and re.search(rf"</?{_MARK}[\s/>]", marked.get(file, ""))
-        )
-        if _uses(file, marked) != _uses(file, remarked) or (
-            becomes_a_tag and _is_jsx_tag(file, marked[file])
-        ):
-            raise Refusal(
-                f"`{new}` already means something else in {file}, so the rename would change behaviour."
-            )
+        if _uses(file, marked) != _uses(file, remarked) or _becomes_html(file, marked.get(file, ""), new):
+            raise _collision(new, file)
     return renamed
+
+
+def _collision(name: str, path: str) -> Refusal:
+    return Refusal(f"`{name}` already means something else in {path}, so the rename would change behaviour.")
 
 
 def _uses(path: str, marked: dict[str, str]) -> list[int]:
@@ -63,17 +68,16 @@ def _uses(path: str, marked: dict[str, str]) -> list[int]:
     return [number for number, line in enumerate(lines) for _ in range(line.count(_MARK))]
 
 
-def _is_jsx_tag(path: str, text: str) -> bool:
-    tags = "[(jsx_opening_element (identifier) @found) (jsx_self_closing_element (identifier) @found)]"
-    return any(node.text == _MARK.encode() for node in find(path, text, tags))
+def _becomes_html(path: str, text: str, new: str) -> bool:
+    """A JSX tag in lower case is an element, not a component."""
+    if not new[0].islower() or path.endswith((".ts", ".mts", ".cts")):
+        return False
+    return any(node.text == _MARK.encode() for node in find(path, text, _JSX_TAGS))
 
 
 def _mark_uses(server: LanguageServer, texts: dict[str, str], path: str, name: str) -> dict[str, str]:
-    for file, text in texts.items():
-        server.open(file, as_served(text))
-    start = declaration_of(name, path, texts[path])
-    assert start is not None
-    pending = [(path, start)]
+    server.open(texts)
+    pending = [(path, start) for start in declarations_of(name, path, texts[path])]
     edits: dict[tuple[str, Position], TextEdit] = {}
     for file, position in pending:
         for edit in server.rename(file, position, _MARK):

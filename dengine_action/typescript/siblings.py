@@ -1,31 +1,30 @@
-"""Workspace packages whose types point at build output. Stale output would be a false green, so it is rebuilt."""
+"""Which of the repo's packages a project imports, and which sources their built types come from."""
 
-import json
-import posixpath
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from shutil import rmtree
 
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test, without_extension
-from dengine_action.source.layout import Layout, package_node
-from dengine_action.source.packages import Package
-from dengine_action.source.tsconfig import TsConfig, strings
-from dengine_action.typescript.compiler import find_compiler
+from dengine_action.source.layout import Layout
+from dengine_action.source.packages import Package, strings
+from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.projects import nearest_project
-from dengine_action.workspace.snapshot import Snapshot, is_within, join
-from dengine_action.workspace.worktree import Worktree
+from dengine_action.workspace.snapshot import is_within, join
 
 _BUILT = re.compile(r"(?:\.d)?\.([cm]?)[jt]s$")
+_SOURCE_FOLDERS = ("src", "source", "lib", "")
 
 
 @dataclass(frozen=True)
 class Build:
     """Sources under `source_folder` give the declarations that importers look for under `output_folder`."""
 
-    config: str
+    project: TsConfig
     source_folder: str
     output_folder: str
     flavour: str
+    """The `c` of .d.cts or the `m` of .d.mts, if any."""
 
 
 def untracked_entries(package: Package, layout: Layout) -> list[str]:
@@ -41,127 +40,91 @@ def _tracked_like(entry: str, layout: Layout) -> list[str]:
 
 
 def builds_of(package: Package, layout: Layout) -> list[Build]:
-    builds = []
-    for entry in untracked_entries(package, layout):
-        parts = entry.removeprefix(package.folder).lstrip("/").split("/")
-        guesses = (
-            (
-                join(package.folder, source),
-                join(package.folder, "/".join(parts[:depth])),
-                "/".join(parts[depth:]),
-            )
-            for depth in range(1, len(parts))
-            for source in ("src", "source", "lib", "")
-        )
-        for source, output, inner in guesses:
-            files = [path for path in _tracked_like(join(source, inner), layout) if path.endswith(TYPESCRIPT)]
-            is_disposable = not any(is_within(path, output) for path in layout.snapshot)
-            if files and is_disposable and (config := nearest_project(layout, files[0])):
-                flavour = _BUILT.search(entry)
-                builds.append(Build(config.path, source, output, flavour[1] if flavour else ""))
-                break
-    return list(dict.fromkeys(builds))
+    builds = (next(_builds_for(it, package, layout), None) for it in _built_entries(package, layout))
+    return list(dict.fromkeys(filter(None, builds)))
 
 
-def imported_packages(layout: Layout, projects: list[TsConfig], changed: dict[str, str]) -> list[Package]:
-    """The packages that these projects reach by name and not as sources, each after those it imports."""
-    if len(layout.packages.by_folder) < 2:
-        return []
-    conditions = [set(strings(project.options.get("customConditions"))) for project in projects]
-    new_imports = {path: layout.imports_of(path, text) for path, text in changed.items()}
-    importers = {
-        package: layout.importers.get(package_node(package.folder), set())
-        | {path for path, targets in new_imports.items() if package_node(package.folder) in targets}
-        for package in layout.packages.by_folder.values()
-        if not all(_has_source_condition(package, wanted) for wanted in conditions)
-    }
-    ordered: list[Package] = []
-    visited: set[Package] = set()
-
-    def visit(folder: str) -> None:
-        for package, files in importers.items():
-            outside = (path for path in files if not package.folder or not is_within(path, package.folder))
-            if package not in visited and any(is_within(path, folder) for path in outside):
-                visited.add(package)
-                visit(package.folder)
-                ordered.append(package)
-
-    for project in projects:
-        visit(project.folder)
-    return [package for package in ordered if package.folder]
+def _built_entries(package: Package, layout: Layout) -> list[str]:
+    """Also those that are committed, if the package's own compiler writes them."""
+    outputs = [
+        it for config in layout.configs_above(join(package.folder, "_")) for it in config.output_folders
+    ]
+    entries = (join(package.folder, target) for _, target in package.entry_points() if _BUILT.search(target))
+    committed = [entry for entry in entries if any(is_within(entry, folder) for folder in outputs)]
+    return list(dict.fromkeys([*untracked_entries(package, layout), *committed]))
 
 
-def _has_source_condition(package: Package, conditions: set[str]) -> bool:
-    return any(
-        conditions & set(route) and path.endswith(TYPESCRIPT) for route, path in package.entry_points()
-    )
+def _builds_for(entry: str, package: Package, layout: Layout) -> Iterator[Build]:
+    """The likeliest first."""
+    parts = entry.removeprefix(package.folder).lstrip("/").split("/")
+    configs = layout.configs_above(join(package.folder, "_"))
+    roots = [
+        root for config in configs if config.folder == package.folder for root in config.places("rootDir")
+    ]
+    flavour = found[1] if (found := _BUILT.search(entry)) else ""
+    for depth in range(1, len(parts)):
+        output = join(package.folder, "/".join(parts[:depth]))
+        if any(_is_source(path) for path in layout.code_files if is_within(path, output)):
+            continue
+        for source in (*roots, *(join(package.folder, name) for name in _SOURCE_FOLDERS)):
+            for file in filter(_is_source, _tracked_like(join(source, "/".join(parts[depth:])), layout)):
+                if project := nearest_project(layout, file):
+                    yield Build(project, source, output, flavour)
 
 
-class SiblingBuilder:
-    def __init__(self, worktree: Worktree) -> None:
-        self._worktree = worktree
-        self._built_from: dict[str, int] = {}
+def _is_source(path: str) -> bool:
+    return path.endswith(TYPESCRIPT) and not path.endswith(DECLARATIONS)
+
+
+class Imports:
+    """What some projects take from the repo's packages. `changed` holds the new text of edited files."""
+
+    def __init__(self, layout: Layout, projects: list[TsConfig], changed: dict[str, str]) -> None:
+        self._layout = layout
+        self._projects = projects
+        self._edges: dict[Package, dict[Package, bool]] = defaultdict(dict)
+        self.packages: list[Package] = []
+        """Each after those that it imports."""
+        if len(layout.packages.by_folder) > 1 or layout.packages.has_exports:
+            self._follow(changed)
 
     @property
-    def outputs(self) -> list[str]:
-        return list(self._built_from)
-
-    def build(self, packages: list[Package], layout: Layout, snapshot: Snapshot) -> None:
-        inputs = 0
-        for package in packages:
-            # Inferred types flow downstream, so a package is rebuilt when any before it has changed.
-            files = tuple(item for item in snapshot.entries.items() if is_within(item[0], package.folder))
-            inputs = hash((inputs, files))
-            builds = builds_of(package, layout)
-            for output in sorted({build.output_folder for build in builds}):
-                made_by_setup = output not in self._built_from and self._worktree.file(output).exists()
-                if self._built_from.get(output) != inputs and not made_by_setup:
-                    self._emit([build for build in builds if build.output_folder == output], snapshot)
-                    self._built_from[output] = inputs
-
-    def _emit(self, builds: list[Build], snapshot: Snapshot) -> None:
-        """Errors are ignored here: the package's own project reports them."""
-        worktree, build = self._worktree, builds[0]
-        output, source = worktree.file(build.output_folder), worktree.root / build.source_folder
-        rmtree(output, ignore_errors=True)
-        folder = posixpath.dirname(build.config)
-        compiler = find_compiler(worktree, folder)
-        options = {
-            **dict.fromkeys(("declaration", "emitDeclarationOnly", "skipLibCheck"), True),
-            **dict.fromkeys(("noEmit", "noEmitOnError", "composite", "incremental", "declarationMap"), False),
-            **{
-                "outDir": str(output),
-                "declarationDir": str(output),
-                "rootDir": str(source),
-                "tsBuildInfoFile": None,
-            },
-        }
-        files = [
-            str(worktree.root / path)
-            for path in snapshot
-            if path.endswith(TYPESCRIPT)
-            and is_within(path, folder if path.endswith(DECLARATIONS) else build.source_folder)
-            and not is_test(path.removeprefix(folder))
+    def by_name(self) -> list[Package]:
+        """The packages that are reached through their entry points, which may be build output."""
+        named = {it for user in self.packages for it, is_named in self._edges[user].items() if is_named}
+        return [
+            package for package in self.packages if package in named and not self._is_read_as_source(package)
         ]
-        config = join(folder, "tsconfig.dengine-build.json")
-        content = {
-            "extends": str(worktree.root / build.config),
-            "compilerOptions": options,
-            "files": files,
-            "include": [],
-        }
-        worktree.write(config, json.dumps(content))
-        unchecked = ["--noCheck"] if compiler.is_at_least(5, 6) else []
-        worktree.sandbox.run([*compiler.command, "-p", config, *unchecked], worktree.root)
-        for emitted in list(output.rglob("*.d.ts")):
-            path = str(emitted.relative_to(worktree.root))
-            for flavour in {build.flavour for build in builds} - {""}:
-                worktree.write(path.removesuffix("ts") + f"{flavour}ts", worktree.read(path))
-        # A bundler would have folded hand-written declarations into its output.
-        for path in (
-            path for path in snapshot if path.endswith(DECLARATIONS) and is_within(path, build.source_folder)
-        ):
-            worktree.write(
-                join(build.output_folder, posixpath.relpath(path, build.source_folder or ".")),
-                snapshot.text(path),
-            )
+
+    def _follow(self, changed: dict[str, str]) -> None:
+        layout = self._layout
+        edges = [(path, target) for target, paths in layout.importers.items() for path in paths]
+        edges += [
+            (path, target) for path, text in changed.items() for target in layout.imports_of(path, text)
+        ]
+        own = {path for path in {path for path, _ in edges} if any(it.owns(path) for it in self._projects)}
+        for path, target in sorted(edges):
+            if path in own or not is_test(path):
+                self._add_edge(path, target)
+        seen: set[Package] = set()
+        for path in (*(project.path for project in self._projects), *sorted(own)):
+            for package in layout.packages.above(path)[:1]:
+                self._visit(package, seen)
+
+    def _add_edge(self, path: str, target: str) -> None:
+        is_named = target.endswith("/")
+        for user in self._layout.packages.above(path)[:1]:
+            for used in self._layout.packages.above(join(target, "_"))[:1]:
+                if not (is_named and self._layout.takes_from_registry(path, used)):
+                    self._edges[user][used] = is_named or self._edges[user].get(used, False)
+
+    def _visit(self, package: Package, seen: set[Package]) -> None:
+        if package not in seen:
+            seen.add(package)
+            for used in self._edges[package]:
+                self._visit(used, seen)
+            self.packages.append(package)
+
+    def _is_read_as_source(self, package: Package) -> bool:
+        routes = {it for route, path in package.entry_points() if _is_source(path) for it in route}
+        return all(routes.intersection(strings(it.options.get("customConditions"))) for it in self._projects)

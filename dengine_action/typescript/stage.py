@@ -1,21 +1,24 @@
 """Sets the worktree up so that the repo's tools see one snapshot, with all that it needs to compile."""
 
 import posixpath
+import shlex
 from collections.abc import Collection
 from functools import cached_property
 
-from dengine_action.result import Failure
+from dengine_action.result import Failure, LastingFailure
 from dengine_action.settings import Settings
-from dengine_action.source.kinds import CODE, is_tsconfig
+from dengine_action.source.kinds import is_tsconfig
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
 from dengine_action.source.tsconfig import TsConfig
+from dengine_action.typescript.declarations import Declarations
 from dengine_action.typescript.dependencies import Dependencies
-from dengine_action.typescript.generated import generated_files
-from dengine_action.typescript.siblings import SiblingBuilder, builds_of, imported_packages, untracked_entries
+from dengine_action.typescript.generated import generated_files, unbuildable_folders
+from dengine_action.typescript.projects import with_references
+from dengine_action.typescript.siblings import Imports
 from dengine_action.workspace.git import decode
 from dengine_action.workspace.process import Finished
-from dengine_action.workspace.snapshot import Snapshot, is_within
+from dengine_action.workspace.snapshot import Snapshot, folders_above, is_within
 from dengine_action.workspace.worktree import Worktree
 
 
@@ -31,64 +34,79 @@ class Stage:
             worktree, base, runs_commands=bool(settings.setup_command or settings.test_command)
         )
         self._setup_command = settings.setup_command
-        self._siblings = SiblingBuilder(worktree)
-
-    @property
-    def kept_folders(self) -> list[str]:
-        return self._siblings.outputs
+        self._declarations = Declarations(worktree)
+        self._layouts: dict[str, Layout] = {}
 
     def layout_of(self, snapshot: Snapshot) -> Layout:
         """The base's, unless the change touches what defines it."""
         extended = {path for config in self.base.configs.values() for path in config.extended}
         for path in self.base.snapshot.differing(snapshot):
             if is_tsconfig(path) or path in extended or posixpath.basename(path) == "package.json":
-                return Layout(snapshot)
+                if snapshot.revision not in self._layouts:
+                    self._layouts[snapshot.revision] = Layout(snapshot)
+                return self._layouts[snapshot.revision]
         return self.base
 
     def lay_out(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         """The files, and the dependencies of the packages that hold `paths`."""
-        self.worktree.check_out(snapshot, keep=self.kept_folders)
+        self.worktree.check_out(snapshot)
         if self.dependencies.provide(self.layout_of(snapshot), paths):
-            self.worktree.check_out(snapshot, keep=self.kept_folders)
+            self.worktree.check_out(snapshot)
 
-    def prepare(self, snapshot: Snapshot, projects: list[TsConfig]) -> None:
+    def prepare(self, snapshot: Snapshot, projects: list[TsConfig], *, for_editing: bool = False) -> None:
         touched = self.base.snapshot.differing(snapshot)
         layout = self.layout_of(snapshot)
-        working_file = posixpath.join(self.worktree.repo.folder, "_")
-        self.lay_out(snapshot, [working_file, *touched, *(project.path for project in projects)])
-        for path, text in self._generated.items():
-            if path not in snapshot:
-                self.worktree.write(path, text)
-        if self._generated:
-            self.worktree.sandbox.hand_over(self.worktree.root, skip="node_modules")
-        if self._setup_command:
-            finished = self.run_command(self._setup_command)
-            if not finished.ok:
-                raise CommandFailure(
-                    f"setup_command `{self._setup_command}` {finished.ending}.", finished.tail
+        projects = with_references(projects, layout)
+        imports = Imports(layout, projects, dict(snapshot.texts(touched)))
+        folders = [self.worktree.repo.folder, *(it.folder for it in projects)]
+        folders += [package.folder for package in imports.packages]
+        self.lay_out(snapshot, [*touched, *(posixpath.join(folder, "_") for folder in folders)])
+        stale = self._stale_folders(imports.by_name, layout, touched)
+        self._copy_generated(snapshot, but=stale)
+        self._set_up(restoring=[path for path in touched if path in snapshot])
+        self._declarations.provide(imports.by_name, layout, snapshot, as_links=for_editing)
+        for folder in stale:
+            if not self.worktree.file(folder).exists():
+                raise LastingFailure(
+                    f"{folder} is build output from before the change. Set setup_command to rebuild it."
                 )
-            self.worktree.accept_rewrites(but_restore=[path for path in touched if path in snapshot])
-        siblings = imported_packages(layout, projects, dict(snapshot.texts(touched)))
-        self._check_types_can_be_fresh(siblings, layout, touched)
-        self._siblings.build(siblings, layout, snapshot)
 
     def run_command(self, command: str) -> Finished:
-        folder = self.worktree.root / self.worktree.repo.folder
-        script = f'PATH="$PWD/node_modules/.bin:$PATH"\n{command}'
-        return self.worktree.sandbox.run(["sh", "-ec", script], folder)
+        root, folder = self.worktree.root, self.worktree.repo.folder
+        programs = (str(root / it / "node_modules/.bin") for it in folders_above(posixpath.join(folder, "_")))
+        script = f'PATH={shlex.quote(":".join(programs))}:"$PATH"\n{command}'
+        return self.worktree.sandbox.run(["sh", "-ec", script], root / folder, self.dependencies.variables)
 
     @cached_property
-    def _generated(self) -> dict[str, str]:
+    def generated(self) -> dict[str, str]:
+        """Their text, with any absolute path into the checkout turned to the worktree."""
         checkout = self.worktree.repo.checkout
-        return {path: decode((checkout / path).read_bytes()) for path in generated_files(self.base)}
+        return {
+            path: decode((checkout / path).read_bytes()).replace(f"{checkout}/", f"{self.worktree.root}/")
+            for path in generated_files(self.base)
+        }
 
-    def _check_types_can_be_fresh(self, siblings: list[Package], layout: Layout, touched: list[str]) -> None:
-        for package in siblings:
-            is_changed = any(is_within(path, package.folder) and path.endswith(CODE) for path in touched)
-            if not is_changed or self._setup_command or builds_of(package, layout):
-                continue
-            entries = untracked_entries(package, layout)
-            if stale := next((entry for entry in entries if entry in self._generated), None):
-                raise Failure(
-                    f"{stale} is build output from before the change. Set setup_command to rebuild it."
-                )
+    def _copy_generated(self, snapshot: Snapshot, but: Collection[str]) -> None:
+        for path, text in self.generated.items():
+            if path not in snapshot and not any(is_within(path, folder) for folder in but):
+                self.worktree.write(path, text)
+        self.worktree.sandbox.hand_over(self.worktree.root, skip="node_modules")
+
+    def _set_up(self, restoring: list[str]) -> None:
+        if command := self._setup_command:
+            finished = self.run_command(command)
+            if not finished.ok:
+                raise CommandFailure(f"setup_command `{command}` {finished.ending}.", finished.tail)
+            self.worktree.accept_rewrites(but_restore=restoring)
+
+    def _stale_folders(self, imported: list[Package], layout: Layout, touched: list[str]) -> list[str]:
+        """The checkout's build output that the change has outdated, and that only the repo can rebuild."""
+        reached = layout.dependents(touched) if imported else set()
+        changed = {package for path in reached for package in layout.packages.above(path)[:1]}
+        return [
+            folder
+            for package in imported
+            if package in changed
+            for folder in unbuildable_folders(package, layout)
+            if any(is_within(path, folder) for path in self.generated)
+        ]

@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from dengine_action.safety import valid_unicode
-from dengine_action.typescript.language_server import Position, TextEdit
 
 _BOM = "\ufeff"
+
+Position = tuple[int, int]
+"""A line and a UTF-16 column, both from 0."""
+
+
+class TextEdit(NamedTuple):
+    path: str
+    start: Position
+    end: Position
+    text: str
 
 
 def as_served(text: str) -> str:
@@ -35,12 +45,15 @@ class Offsets:
         )
 
 
+def line_end_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
 def with_edits(text: str, edits: Iterable[TextEdit]) -> str:
     offset = Offsets(text)
-    line_end = "\r\n" if "\r\n" in text else "\n"
     parts, position = [], 0
     for edit in sorted(dict.fromkeys(edits), key=lambda edit: (edit.start, edit.end)):
-        parts += [text[position : offset(edit.start)], re.sub(r"\r?\n", line_end, edit.text)]
+        parts += [text[position : offset(edit.start)], re.sub(r"\r?\n", line_end_of(text), edit.text)]
         position = offset(edit.end)
     return "".join(parts) + text[position:]
 

@@ -65,7 +65,7 @@ class Workshop:
         if not paths:
             return
         with self.stage() as stage:
-            stage.worktree.check_out(self.base, keep=stage.kept_folders)
+            stage.worktree.check_out(self.base)
             if ignored := stage.worktree.ignored(paths):
                 raise Refusal(f"{ignored[0]} is ignored by git, so it cannot be part of a commit.")
 

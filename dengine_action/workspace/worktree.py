@@ -48,11 +48,10 @@ class Worktree:
             _WHOLE_AND_VERBATIM, self.root, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(self.root)
         )
 
-    def check_out(self, snapshot: Snapshot, keep: Iterable[str] = ()) -> None:
-        """Leaves only the snapshot's files, installed dependencies and the folders in `keep`."""
+    def check_out(self, snapshot: Snapshot) -> None:
+        """Leaves only the snapshot's files and installed dependencies."""
         self._git("read-tree", "--reset", "-u", snapshot.revision)
-        kept = ("node_modules", *(f"/{folder}" for folder in keep))
-        self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in kept))
+        self._git("clean", "-ffdxq", "--exclude=node_modules")
         self.sandbox.hand_over(self.root, skip="node_modules")
 
     def _fill_submodules(self) -> None:
@@ -74,9 +73,16 @@ class Worktree:
 
     def accept_rewrites(self, but_restore: Iterable[str]) -> None:
         """Tracked files as they now stand no longer count as foreign changes."""
-        if paths := encode("\0".join(but_restore)):
-            self._git("checkout-index", "--force", "-z", "--stdin", stdin=paths)
+        self._restore(but_restore)
         self._git("add", "--update")
+
+    def restore_tracked(self) -> None:
+        if paths := self.foreign_changes()[0]:
+            self._restore(paths)
+            self.sandbox.hand_over(self.root, skip="node_modules")
+
+    def _restore(self, paths: Iterable[str]) -> None:
+        self._git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=encode("\0".join(paths)))
 
     def foreign_changes(self) -> tuple[list[str], str]:
         """Tracked files that something changed since the checkout, and their diff."""

@@ -1,0 +1,126 @@
+"""Rebuilds the declarations of packages whose types point at build output. Stale ones are a false green."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from shutil import rmtree
+
+from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test, without_extension
+from dengine_action.source.layout import Layout, relative_specifier
+from dengine_action.source.packages import Package
+from dengine_action.typescript.compiler import derived_config, find_compiler
+from dengine_action.typescript.siblings import Build, builds_of
+from dengine_action.workspace.snapshot import Snapshot, is_within, join
+from dengine_action.workspace.worktree import Worktree
+
+_SPECIFIER = re.compile(r"""((?:\bfrom|\bimport)\s*\(?\s*["'])([^"'\n]+)""")
+_DEFAULT_EXPORT = re.compile(r"\bexport default\b|\bas default\b|\bexport\s*\{\s*default\s*[,}]")
+
+
+class Declarations:
+    def __init__(self, worktree: Worktree) -> None:
+        self._worktree = worktree
+        self._built: dict[Build, tuple[int, dict[str, str]]] = {}
+
+    def provide(self, packages: list[Package], layout: Layout, snapshot: Snapshot, *, as_links: bool) -> None:
+        """`as_links` only re-exports each source, so that a language service can follow a name into it."""
+        inputs = 0
+        for package in packages:
+            # Inferred types flow downstream, so a package is rebuilt when any before it has changed.
+            files = tuple(item for item in snapshot.entries.items() if is_within(item[0], package.folder))
+            inputs = hash((inputs, files))
+            for build in [it for it in builds_of(package, layout) if not self._made_by_setup(it, snapshot)]:
+                emitted = {} if as_links else self._emitted(build, snapshot, inputs)
+                for path, text in _Output(build, snapshot, emitted).files():
+                    self._worktree.write(path, text)
+        self._worktree.sandbox.hand_over(self._worktree.root, skip="node_modules")
+
+    def _made_by_setup(self, build: Build, snapshot: Snapshot) -> bool:
+        found = self._worktree.file(build.output_folder).rglob(f"*.d.{build.flavour}ts")
+        return any(str(file.relative_to(self._worktree.root)) not in snapshot for file in found)
+
+    def _emitted(self, build: Build, snapshot: Snapshot, inputs: int) -> dict[str, str]:
+        key = Build(build.project, build.source_folder, "", "")
+        if key not in self._built or self._built[key][0] != inputs:
+            self._built[key] = inputs, self._emit(build, snapshot)
+        return self._built[key][1]
+
+    def _emit(self, build: Build, snapshot: Snapshot) -> dict[str, str]:
+        """By the source's path, less its extension. Errors are left for the package's own project."""
+        worktree, project = self._worktree, build.project
+        output = worktree.file(join(project.folder, ".dengine-types"))
+        options = {
+            **dict.fromkeys(("declaration", "emitDeclarationOnly", "skipLibCheck"), True),
+            **dict.fromkeys(("noEmit", "noEmitOnError"), False),
+            **dict.fromkeys(("outDir", "declarationDir"), str(output)),
+            "rootDir": str(worktree.root),
+        }
+        ambient = [path for path in snapshot if path.endswith(DECLARATIONS) and project.owns(path)]
+        compiler = find_compiler(worktree, project.folder)
+        unchecked = ["--noCheck"] if compiler.is_at_least(5, 6) else []
+        with derived_config(worktree, project, [*_sources(build, snapshot), *ambient], options) as config:
+            worktree.sandbox.run([*compiler.command, "-p", config, *unchecked], worktree.root)
+        emitted = {
+            without_extension(str(file.relative_to(output))): worktree.read(str(file))
+            for file in output.rglob("*.d.*ts")
+        }
+        rmtree(output, ignore_errors=True)
+        return emitted
+
+
+def _sources(build: Build, snapshot: Snapshot) -> list[str]:
+    return [
+        path
+        for path in snapshot
+        if path.endswith((*TYPESCRIPT, ".vue")) and snapshot.is_readable(path)
+        if is_within(path, build.source_folder) and not is_within(path, build.output_folder)
+        if not is_test(path.removeprefix(build.source_folder))
+        if not path.endswith(".vue") or build.project.owns(path)
+    ]
+
+
+class _Output:
+    """One build's declarations, where its importers look for them."""
+
+    def __init__(self, build: Build, snapshot: Snapshot, emitted: dict[str, str]) -> None:
+        self._build = build
+        self._snapshot = snapshot
+        self._emitted = emitted
+        self._sources = {without_extension(path): path for path in _sources(build, snapshot)}
+
+    def files(self) -> Iterator[tuple[str, str]]:
+        for name, source in self._sources.items():
+            text = self._snapshot.text(source) if source.endswith(DECLARATIONS) else self._emitted.get(name)
+            path = f"{self._output_for(name)}.d.{self._build.flavour}ts"
+            if text is not None:
+                yield path, self._relinked(text, name)
+            elif not source.endswith(".vue"):
+                yield path, self._link_to(source, path)
+
+    def _output_for(self, name: str) -> str:
+        return join(self._build.output_folder, posixpath.relpath(name, self._build.source_folder or "."))
+
+    def _link_to(self, source: str, path: str) -> str:
+        """Also stands in where emit failed: under skipLibCheck, a missing file would turn into `any`."""
+        target = relative_specifier(re.sub(r"ts(x?)$", r"js\1", source), path)
+        has_default = _DEFAULT_EXPORT.search(self._snapshot.text(source))
+        names = ("*", "{ default }") if has_default else ("*",)
+        return "".join(f'export {it} from "{target}";\n' for it in names)
+
+    def _relinked(self, text: str, name: str) -> str:
+        """A bundler resolves aliases and bare relative paths, which would mean nothing to an importer."""
+        return _SPECIFIER.sub(lambda found: found[1] + self._specifier(found[2], name), text)
+
+    def _specifier(self, written: str, importer: str) -> str:
+        is_relative = written.startswith(".")
+        beside = join(posixpath.dirname(importer), written)
+        for place in [beside] if is_relative else self._build.project.alias_targets(written):
+            for name in (without_extension(place), join(place, "index")):
+                if name in self._sources:
+                    target = f"{self._output_for(name)}.{self._build.flavour}js"
+                elif name in self._emitted or any(name + it in self._snapshot for it in DECLARATIONS):
+                    target = f"{name}.js"
+                else:
+                    continue
+                return relative_specifier(target, self._output_for(importer))
+        return relative_specifier(beside, self._output_for(importer)) if is_relative else written

@@ -1,0 +1,146 @@
+"""Reads and rewrites import statements, leaving every other byte as it is."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from tree_sitter import Node
+
+from dengine_action.source.syntax import parse
+from dengine_action.workspace.git import decode, encode
+
+
+def statements(path: str, text: str) -> list[Node]:
+    """Imports, and exports of a list of names."""
+    return [node for node in parse(path, text).named_children if is_import(node)]
+
+
+def is_import(node: Node) -> bool:
+    is_list = node.type == "export_statement" and (source_of(node) or _child(node, "export_clause"))
+    return node.type == "import_statement" or bool(is_list)
+
+
+def source_of(statement: Node) -> str:
+    return spelling(statement.child_by_field_name("source"))[1:-1]
+
+
+def spelling(node: Node | None) -> str:
+    return decode(node.text or b"") if node else ""
+
+
+def bindings(path: str, text: str) -> dict[str, str]:
+    """The module that each imported name comes from."""
+    return {name: source_of(it) for it in statements(path, text) for name, _ in _bound_by(it)}
+
+
+def has_only_side_effects(statement: Node) -> bool:
+    return (
+        statement.type == "import_statement" and bool(source_of(statement)) and not any(_bound_by(statement))
+    )
+
+
+def _bound_by(statement: Node) -> Iterator[tuple[str, Node]]:
+    clause = _child(statement, "import_clause")
+    for part in _items(clause) if clause else []:
+        for item in _items(part) if part.type == "named_imports" else [part]:
+            yield spelling((_items(item) or [item])[-1]), item
+
+
+def _child(node: Node, kind: str) -> Node | None:
+    return next((child for child in node.children if child.type == kind), None)
+
+
+def _items(node: Node) -> list[Node]:
+    return [child for child in node.named_children if child.type != "comment"]
+
+
+def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """Each change is a range of bytes, and what replaces it."""
+    content = encode(text)
+    for start, end, new in sorted(changes, reverse=True):
+        content = content[:start] + encode(new) + content[end:]
+    return decode(content)
+
+
+def without_bindings(path: str, text: str, names: Collection[str]) -> str:
+    for unused in names:
+        item = next(node for it in statements(path, text) for name, node in _bound_by(it) if name == unused)
+        while item.type != "import_statement" and item.parent and _is_last_one(item):
+            item = item.parent
+        ranges = [_lines_of(item, encode(text))] if item.type == "import_statement" else _with_comma(item)
+        text = spliced(text, ((start, end, "") for start, end in ranges))
+    return text
+
+
+def _is_last_one(item: Node) -> bool:
+    return item.type == "import_clause" or (item.parent is not None and len(_items(item.parent)) == 1)
+
+
+def _lines_of(statement: Node, content: bytes) -> tuple[int, int]:
+    """With the comment on its line, and with the blank line after it where another is before it."""
+    before = content[: statement.start_byte].removeprefix(b"\xef\xbb\xbf")
+    indent = len(before) - len(before.rstrip(b" \t"))
+    above = before[: len(before) - indent]
+    if above and not above.endswith(b"\n"):
+        return statement.start_byte - indent, statement.end_byte
+    blank = rb"(?:\r?\n)?" if not above or above.endswith((b"\n\n", b"\n\r\n")) else b""
+    rest = re.compile(rb"[ \t]*(?:(?://[^\n]*)?(?:\r?\n|\Z)" + blank + b")?").match(
+        content, statement.end_byte
+    )
+    return statement.start_byte - indent, rest.end() if rest else statement.end_byte
+
+
+def _with_comma(item: Node) -> list[tuple[int, int]]:
+    assert item.parent
+    last, previous = item, item.prev_sibling
+    if item.next_sibling and item.next_sibling.type == ",":
+        last = item.next_sibling
+    if (note := last.next_sibling) and note.type == "comment" and _is_line_comment_of(note, last):
+        last = note
+    if item != _items(item.parent)[-1] and last.next_sibling:
+        return [(item.start_byte, last.next_sibling.start_byte)]
+    assert previous
+    has_comma = item.next_sibling is not None and item.next_sibling.type == ","
+    return [
+        (previous.start_byte if previous.type == "," and not has_comma else previous.end_byte, last.end_byte)
+    ]
+
+
+def _is_line_comment_of(comment: Node, node: Node) -> bool:
+    return comment.start_point[0] == node.end_point[0] and spelling(comment).startswith("//")
+
+
+def restyled(path: str, before: str, after: str) -> str:
+    """The service reprints imports in its own style. This puts the file's back."""
+    originals = statements(path, before)
+    return spliced(
+        after, ((it.start_byte, it.end_byte, _in_style(it, originals)) for it in statements(path, after))
+    )
+
+
+def _in_style(statement: Node, originals: list[Node]) -> str:
+    text = spelling(statement)
+    kin = [it for it in originals if it.type == statement.type and source_of(it) == source_of(statement)]
+    if same := next((it for it in kin if _essence(it) == _essence(statement)), None):
+        return spelling(same)
+    models = [it for it in kin if _braces(it)]
+    if models and (new := _braces(statement)) and (old := _braces(models[0])) and not _child(new, "comment"):
+        text = text.replace(spelling(new), _laid_out([spelling(it) for it in _items(new)], like=old))
+    if examples := kin or originals:
+        text = text.removesuffix(";") + (";" if spelling(examples[0]).endswith(";") else "")
+    return text
+
+
+def _braces(statement: Node) -> Node | None:
+    clause = _child(statement, "import_clause")
+    return _child(clause, "named_imports") if clause else _child(statement, "export_clause")
+
+
+def _laid_out(names: list[str], like: Node) -> str:
+    text = spelling(like)
+    opening = text[: len(text) - len(text[1:].lstrip())]
+    closing = text[len(text[:-1].rstrip().removesuffix(",")) :]
+    return opening + ("," + (opening[1:] if "\n" in opening else " ")).join(names) + closing
+
+
+def _essence(statement: Node) -> str:
+    return re.sub(r"[\s;,]", "", spelling(statement)).replace("'", '"')

@@ -1,0 +1,73 @@
+"""Finds uses that a rename has missed, in files that no compiler checks and where nothing else would."""
+
+import re
+
+from dengine_action.source.kinds import SCRIPTS
+from dengine_action.source.layout import Layout, package_node
+from dengine_action.source.syntax import symbols
+
+_COMMENT_LINE = re.compile(r"(?ms)^[ \t]*(?://[^\n]*|/\*.*?\*/)")
+_SOURCE = r"""\s*["'`](?P<source>[^"'`\n]+)["'`]"""
+_CALL = rf"(?:await\s+import|require)\s*\({_SOURCE}\s*\)"
+_NAMED = (
+    re.compile(rf"\b(?:import|export)\b[\w\s,$]*\{{(?P<names>[^{{}}]*)\}}\s*from{_SOURCE}"),
+    re.compile(rf"\{{(?P<names>[^{{}}]*)\}}\s*=\s*{_CALL}"),
+    re.compile(rf"{_CALL}\)?\.(?P<names>[\w$]+)"),
+)
+_WHOLE = (
+    re.compile(rf"\*\s*as\s+(?P<name>[\w$]+)\s+from{_SOURCE}"),
+    re.compile(rf"(?P<name>(?<![\w$])[\w$]+)\s*=\s*{_CALL}"),
+)
+_EXPORTS_ALL = re.compile(rf"\bexport\s+(?:type\s+)?\*\s*from{_SOURCE}")
+
+
+def missed_user(layout: Layout, texts: dict[str, str], home: str, old: str, mark: str) -> str | None:
+    """`texts` holds each file that had the old name, with the renamed uses marked."""
+    texts = {path: _COMMENT_LINE.sub("", text) for path, text in texts.items()}
+    exporters = _exporters(layout, texts, home, old, mark)
+    # Components may get the name through auto-imports or a template, so any mention counts.
+    dependents = layout.dependents([home])
+    for path, text in sorted(texts.items()):
+        if not path.endswith(SCRIPTS) and path in dependents:
+            return path
+        if any(exporters.intersection(layout.resolve(path, source)) for source in _sources_of(old, text)):
+            return path
+    return None
+
+
+def _exporters(layout: Layout, texts: dict[str, str], home: str, old: str, mark: str) -> set[str]:
+    """The modules that no longer export the old name."""
+    found = [path for path, text in texts.items() if _exports(mark, text, path == home)]
+    namesakes = {
+        package
+        for path, text in texts.items()
+        if path.endswith(SCRIPTS) and any(it.name == old and not it.is_member for it in symbols(path, text))
+        for package in layout.packages.above(path)[:1]
+    }
+    for module in found:
+        found += [
+            node
+            for package in layout.packages.above(module)[:1]
+            if package not in namesakes and (node := package_node(package.folder)) not in found
+        ]
+        for path, text in layout.snapshot.texts(sorted(layout.importers.get(module, set()) - {*found})):
+            if any(module in layout.resolve(path, it["source"]) for it in _EXPORTS_ALL.finditer(text)):
+                found.append(path)
+    return set(found)
+
+
+def _exports(mark: str, text: str, is_home: bool) -> bool:
+    listed = rf"\bexport\s+(?:type\s+)?\{{[^}}]*(?<!as )\b{mark}\s*[,}}]"
+    declared = rf"\bexport\s+(?!default\b)[\w\s*]*\b{mark}\b"
+    return bool(re.search(listed, text) or (is_home and re.search(declared, text)))
+
+
+def _sources_of(name: str, text: str) -> list[str]:
+    """The modules that the text takes this name from."""
+    word = re.escape(name) + r"(?![\w$])"
+    listed = re.compile(rf"(?:^|,)\s*(?:type\s+)?{word}")
+    sources = [it["source"] for form in _NAMED for it in form.finditer(text) if listed.search(it["names"])]
+    for found in (it for form in _WHOLE for it in form.finditer(text)):
+        if re.search(rf"(?<![\w$.]){re.escape(found['name'])}\.{word}", text):
+            sources.append(found["source"])
+    return sources
