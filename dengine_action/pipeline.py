@@ -47,24 +47,22 @@ def regate(change: Result, onto: Snapshot, settings: Settings, observer: Observe
             change, outcome="no_change", message="The branch already has this change.", commit=None
         )
     observer.step("Running the gate again")
-    with open_workshop(onto, settings, onto) as workshop:
 
-        def gate() -> Result:
+    def gate() -> Result:
+        with open_workshop(onto, settings, onto) as workshop:
             verdict = workshop.judge(replayed)
-            result = replace(
-                change, base=onto.revision, files=onto.differing(replayed), diff=onto.diff(replayed)
-            )
-            if verdict.problem:
-                red = {"diagnostics": verdict.diagnostics, "log": verdict.log, "checks": [], "commit": None}
-                return replace(result, outcome="red", message=verdict.problem, **red)  # type: ignore[arg-type]
-            message = repo.git("log", "-1", "--no-show-signature", "--format=%B", str(change.commit))
-            same_base = change.base == onto.revision
-            commit = change.commit if same_base else repo.commit(replayed.revision, message, onto.revision)
-            return replace(
-                result, outcome="green", commit=commit, checks=verdict.checks, unchecked=verdict.unchecked
-            )
+        if verdict.problem:
+            return Result("red", verdict.problem, diagnostics=verdict.diagnostics, log=verdict.log)
+        commit = str(change.commit)
+        if change.base != onto.revision:
+            message = repo.git("log", "-1", "--no-show-signature", "--format=%B", commit)
+            commit = repo.commit(replayed.revision, message, onto.revision)
+        return replace(
+            change, outcome="green", commit=commit, checks=verdict.checks, unchecked=verdict.unchecked
+        )
 
-        return replace(ending_of(gate), calls=change.calls, cost=change.cost)
+    draft = Draft(replayed, tuple(change.matches), tuple(change.notes))
+    return replace(described(ending_of(gate), onto, draft), calls=change.calls, cost=change.cost)
 
 
 def _reference(job: Job, base: Snapshot, settings: Settings) -> Snapshot | None:
@@ -113,6 +111,7 @@ def accounted(attempt: Attempt, result: Result, base: Snapshot, settings: Settin
         result = described(result, base, attempt.draft)
     if attempt.red:
         result = replace(result, diagnostics=attempt.red.diagnostics, log=result.log or attempt.red.log)
+        result.was_already_red = attempt.red.was_already_red
     calls = attempt.session.budget.calls
     return replace(result, calls=calls, cost=cost_of(calls, settings), shown=sorted(attempt.shown))
 

@@ -16,7 +16,8 @@ from dengine_action.safety import redact_all
 from dengine_action.settings import Settings, Task
 from dengine_action.workspace.git import Repo, encode
 
-NAMESPACE = "refs/dengine/"
+# One level down: git would read the branch name dengine/KEY as refs/dengine/KEY.
+NAMESPACE = "refs/dengine/records/"
 _FILE = "record.json"
 # What can turn a task's outcome. Prices, labels and other tasks cannot.
 _DECISIVE_SETTINGS = {
@@ -29,6 +30,7 @@ class Record(BaseModel):
     version: Literal[1] = 1
     written_at: float = Field(default_factory=time.time)
     request: str = ""
+    background: str = ""
     result: Result
     finished: bool = False
     """The result has been delivered and reported."""
@@ -74,7 +76,7 @@ class Records:
             ) from None
 
     def read_all(self, prefix: str) -> dict[str, Record]:
-        keys = self._repo.git("for-each-ref", "--format=%(refname:lstrip=2)", f"{NAMESPACE}{prefix}*").split()
+        keys = self._repo.git("for-each-ref", "--format=%(refname:lstrip=3)", f"{NAMESPACE}{prefix}*").split()
         return {key: record for key in keys if (record := self.read(key))}
 
     def write(self, key: str, record: Record) -> None:

@@ -1,6 +1,6 @@
 """How a run ends: the outcome, its evidence and the receipt."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 Outcome = Literal["green", "held", "no_change", "red", "rejected", "unclear", "error", "planned", "ignored"]
@@ -93,6 +93,7 @@ class Result:
     pr_url: str | None = None
     pr_number: int | None = None
     retryable: bool = False
+    was_already_red: bool = False
     reasons: dict[str, str] = field(default_factory=dict)
     picks: list[str] = field(default_factory=list)
     prompt: str = ""
@@ -123,6 +124,10 @@ class Result:
         if self.cost is not None:
             parts.append(f"${self.cost:.4f}")
         return " · ".join(parts)
+
+    def free(self) -> "Result":
+        """The same result, for a run that took it over without paying."""
+        return replace(self, calls=[], cost=None)
 
     def as_json(self) -> dict[str, Any]:
         return {**asdict(self), "tokens": self.tokens}

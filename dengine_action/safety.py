@@ -27,7 +27,7 @@ _CREDENTIAL = re.compile(
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FORGE_TRIGGER = re.compile(
-    r"(?<![\w.])@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?=(?:issues|pull)/\d)"
+    r"(?<![A-Za-z0-9])@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?=(?:issues|pull)/\d)"
     r"|\[(?=(?:skip ci|ci skip|no ci|skip actions|actions skip)\])",
     re.IGNORECASE,
 )

@@ -32,7 +32,7 @@ def split_list(value: Any) -> Any:
     return [item.strip() for item in re.split(r"\n|,(?![^{]*\})", value) if item.strip()]
 
 
-Strings = Annotated[list[str], BeforeValidator(split_list)]
+Strings = Annotated[list[str], BeforeValidator(split_list, json_schema_input_type=list[str] | str)]
 # YAML reads the shell commands `true` and `false` as booleans.
 Command = Annotated[str, BeforeValidator(lambda it: str(it).lower() if isinstance(it, bool) else it)]
 

@@ -23,7 +23,7 @@ _PARALLEL_CALLS = 8
 _STILL_GOING = Result("green", "")
 
 Progress = dict[str, list[str]]
-"""For each file that has had its turn, the blob ids that need no other: as found, and as changed. Or DECLINED."""
+"""For each file that had its turn, the blob ids that need no other (as found, as changed), or DECLINED."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Swept:
     result: Result
     progress: Progress
     failures: dict[str, Result]
+    is_blocked: bool = False
+    """The base is red, which is no fault of these files: they keep their turn."""
 
 
 def sweep(task: Task, base: Snapshot, progress: Progress, settings: Settings, observer: Observer) -> Swept:
@@ -44,6 +46,8 @@ def sweep(task: Task, base: Snapshot, progress: Progress, settings: Settings, ob
     else:
         with open_workshop(base, settings, base) as workshop:
             result, endings = _Sweep(task, batch, workshop, settings).run()
+    if result.outcome == "red" and result.was_already_red:
+        return Swept(result, progress, {}, is_blocked=True)
     after = Snapshot(base.repo, result.commit) if result.commit else base
     done = {
         path: [base.oid(path), after.oid(path)] for path, ending in endings.items() if not ending.retryable
@@ -136,7 +140,7 @@ class _Sweep:
             tidy = self._workshop.format(together)
             verdict = self._workshop.judge(tidy)
             if verdict.was_already_red:
-                red = Result("red", verdict.problem, diagnostics=verdict.diagnostics)
+                red = Result("red", verdict.problem, diagnostics=verdict.diagnostics, was_already_red=True)
                 self._endings |= dict.fromkeys(paths, red)
             elif not verdict.problem:
                 self._passed += paths
@@ -159,7 +163,7 @@ class _Sweep:
             )
             result = pipeline.committed(Job(self._task.request), self._workshop.base, whole, self._green[1])
         elif failed:
-            result = max(failed.values(), key=lambda ending: ending.exit_code)
+            result = max(failed.values(), key=lambda ending: (ending.was_already_red, ending.exit_code))
         else:
             result = Result("no_change", f"Nothing to do in {counted(len(endings), 'file')}.")
         left_out = [

@@ -85,7 +85,7 @@ class _Patient:
             f"{', '.join(compilers)}, {counted(len(projects), 'project')}, {counted(len(errors), 'error')}"
         )
         if errors and settings.gate == "strict":
-            remedy = "Mend them with `dengine run fix`, set setup_command for generated types, or set `gate: no-new-errors`."
+            remedy = "Try `dengine run fix`, setup_command for generated types, or `gate: no-new-errors`."
             raise Failure(f"{found}. {remedy}", "\n".join(map(str, errors[:5])))
         if tests and not tests.ok:
             raise Failure(
@@ -97,7 +97,7 @@ class _Patient:
         _, settings = self._opened
         session = Session(settings)
         session.ask(Prompt("select", "This is a connection test.", "Reply with the word OK."))
-        return f"{settings.llm_model} answered at {settings.llm_base_url} in {session.budget.calls[-1].seconds:.1f} s"
+        return f"{settings.llm_model} answered at {settings.llm_base_url}"
 
     def workflow_advice(self) -> str:
         workflow = self._opened[0].repo.read_checkout(WORKFLOW)

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help stays instant."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -130,6 +131,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     # The worktree is prepared on a thread that mostly waits for git; it should not wait for us too.
     sys.setswitchinterval(0.0005)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         status = dengine.main(prog_name="dengine", standalone_mode=False)
     except click.ClickException as error:

@@ -11,6 +11,10 @@ _VERDICT = re.compile(
     r"(?![^\W_]|_[^\W_]|[?/|])[\s*_`:.,\"'\]\u2013\u2014-]*(.*)",
     re.DOTALL,
 )
+# "OK, let me look..." opens a train of thought, and the real verdict comes later.
+_SECOND_VERDICT = re.compile(
+    r"\A(?:or )?FAIL\W*\Z|^[*_`# ]*(?i:verdict[*_`: ]*)?FAIL[*_`]*(?:[:.]|$| -)", re.MULTILINE
+)
 _MAX_SELECTION_LINES = 200
 
 
@@ -23,8 +27,7 @@ class Audit:
 def parse_audit(text: str) -> Audit:
     answer = without_thoughts(text)
     found = _VERDICT.match(answer)
-    # "OK, let me look..." opens a train of thought, and its real verdict comes later.
-    if found is None or (found[1].upper() == "OK" and re.search(r"(?m)^\W*(?i:verdict\W*)?FAIL\b", found[2])):
+    if found is None or (found[1].upper() == "OK" and _SECOND_VERDICT.search(found[2])):
         return Audit(False, f"Its verdict could not be read: {answer[:300]}")
     return Audit(found[1].upper() != "FAIL", found[2].strip())
 

@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from rapidfuzz.distance import Indel
 
@@ -109,12 +110,10 @@ def _without_bom(lines: list[str]) -> list[str]:
 
 
 def _without_blank_edges(search: list[str], wanted: list[str]) -> tuple[list[str], list[str]]:
-    search, wanted = list(search), list(wanted)
-    for edge in (0, -1):
-        while not search[edge].strip():
-            search.pop(edge)
-            if wanted and not wanted[edge].strip():
-                wanted.pop(edge)
+    for _ in ("end", "start"):
+        search, wanted = search[::-1], wanted[::-1]
+        blank = [len(list(takewhile(lambda line: not line.strip(), lines))) for lines in (search, wanted)]
+        search, wanted = search[blank[0] :], wanted[min(blank) :]
     return search, wanted
 
 

@@ -50,11 +50,15 @@ def _merge_words(search: Sequence[str], real: Sequence[str], replace: Sequence[s
     if not replace:
         return []
     tokens = [_TOKEN.findall("\n".join(lines)) for lines in (search, real, replace)]
-    return "".join(_three_way(tokens[0], tokens[1], tokens[2], _give_up)).split("\n")
+    return "".join(_three_way(tokens[0], tokens[1], tokens[2], _overwrite_typo)).split("\n")
 
 
-def _give_up(*_: Sequence[str]) -> list[str]:
-    raise Conflict
+def _overwrite_typo(search: Sequence[str], real: Sequence[str], replace: Sequence[str]) -> list[str]:
+    """Text that the model drops anyway may be misspelt. A wrong number may have shaped the new one."""
+    remembered, actual = (_WORD.findall("".join(tokens)) for tokens in (search, real))
+    if not search or len(remembered) != len(actual) or any(w[0].isdigit() for w in {*remembered} ^ {*actual}):
+        raise Conflict
+    return list(replace)
 
 
 def _three_way(

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from dengine_action.result import Refusal
+from dengine_action.safety import valid_unicode
 
 MAX_REPLY_CHARS = 500_000
 MAX_BLOCKS = 500
@@ -18,7 +19,8 @@ _THOUGHT_TAGS = "think|thinking|thought|reasoning"
 _THOUGHT_START = re.compile(rf"\s*<(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
 _THOUGHT_END = re.compile(rf"</(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
 _DIRECTIVE = re.compile(
-    r"[\s>*`#-]*(TITLE|DELETE|RENAME|MOVE|NEED|NO[_ ]CHANGES?|UNCLEAR)\b[*`]*(?:[:.,]|\s[-\u2013\u2014]\s)?[*]*(.*)"
+    r"[\s>*`#-]*(TITLE|DELETE|RENAME|MOVE|NEED|NO[_ ]CHANGES?|UNCLEAR)\b"
+    r"[*`]*(?:[:.,]|\s[-\u2013\u2014]\s)?[*]*(.*)"
 )
 _LABEL = re.compile(r"(?:(?:new |edit |create |update )?file(?:name| ?path)?|path)\**\s*[:=]", re.IGNORECASE)
 _FILE_NAME = re.compile(r"(?:[^\s`*:\"<>|]*/[^`*:\"<>|]*|[^\s`*:\"<>|]*)\.[A-Za-z][\w-]*|[\w./-]*/[\w.-]*\w")
@@ -88,6 +90,8 @@ def parse_reply(text: str, known_paths: Container[str]) -> Reply:
             reply.blocks.append(_read_block(path, len(opening[1]), lines))
         elif _CLOSE.fullmatch(line):
             raise Refusal("A `>>>>>>> REPLACE` line has no `<<<<<<< SEARCH` line before it.")
+        elif line.lstrip().startswith("<<<"):
+            raise Refusal("A block does not open with `<<<<<<< SEARCH`. Was the reply cut off?")
         elif _THOUGHT_START.match(line):
             _skip_thought(line, lines)
         elif directive := _DIRECTIVE.match(line):
@@ -105,7 +109,7 @@ def without_thoughts(text: str) -> str:
 
 def _answer_lines(text: str) -> list[str]:
     """Drops leading reasoning. Some servers send only its closing tag."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = valid_unicode(text).removeprefix("\ufeff").replace("\r\n", "\n")
     if _THOUGHT_START.match(text):
         end = _THOUGHT_END.search(text)
         if end is None:

@@ -13,8 +13,8 @@ from dengine_action.source.syntax import find, text_of
 _SUPPRESSION = re.compile(r"(?:^|//|/\*)[\s/*]{0,80}(@ts-(?:ignore|nocheck|expect-error))", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^\s*(?:#|<!--|\{?/\*+)|(?:^|\s)//|\s/\*+)(.*?)(?:\*/.{0,3}|-->)?$")
 _THINGS = (
-    r"(?:code|file|function|method|class|component|implementation|logic|body|import|export|content|line|test|case"
-    r"|field|prop|propertie|member|module|handler|route|step|item|entrie)s?"
+    r"(?:code|file|function|method|class|component|implementation|logic|body|import|export|content|line"
+    r"|test|case|field|prop|propertie|member|module|handler|route|step|item|entrie)s?"
 )
 _AS_IT_WAS = (
     r"(?:(?:remains?|stays?|is|are|goes|go) )?(?:unchanged|the same|same|as before|as is|here|omitted)"

@@ -47,7 +47,8 @@ def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
     ):
         if _is_bot(event["sender"]):
             return None
-        cause = f"label-{zlib.crc32(ascii([thread.get(it) for it in ('updated_at', 'title', 'body')]).encode()):08x}"
+        moment = ascii([thread.get(name) for name in ("updated_at", "title", "body")])
+        cause = f"label-{zlib.crc32(moment.encode()):08x}"
         reactions = f"/issues/{thread['number']}/reactions"
         return Trigger(
             thread["number"], cause, Command(), event["sender"]["login"], is_pull, _topic(thread), reactions

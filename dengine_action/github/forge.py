@@ -148,13 +148,13 @@ def _explained(error: GithubException, request: str) -> ForgeFailure:
     details = [
         str(item.get("message", "") if isinstance(item, dict) else item) for item in data.get("errors") or []
     ]
-    said = " ".join([str(data.get("message", "")), *details]).strip()[:300]
+    said = " ".join([str(data.get("message", "")), *details]).strip(". ")[:300]
     headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
     asked = headers.get("retry-after", "")
     if "not permitted to create" in said:
         remedy = (
-            'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions > General, '
-            "or pass a GitHub App's token as github_token."
+            'Turn on "Allow GitHub Actions to create and approve pull requests" '
+            "under Settings > Actions > General, or pass a GitHub App's token as github_token."
         )
     elif error.status == 429 or re.search("rate limit", said, re.IGNORECASE):
         remedy = "Rerun the job when the rate limit has passed."

@@ -19,16 +19,15 @@ from dengine_action.workspace.scratch import scratch_folder
 # A record, the change under it, and that change's base.
 _DEPTH_OF_A_RECORD = 3
 _TRACKING = "refs/remotes/origin/"
-_FINAL = re.compile(
-    r"rejected\]|returned error: 40[134]|Authentication failed|could not read Username|couldn't find remote ref|not found"
-)
+_DENIED = r"error: 40[134]|denied|Authentication failed|could not read Username|not found"
+_FINAL = re.compile(rf"rejected\]|couldn't find remote ref|{_DENIED}")
 _REMEDIES = {
-    r"workflow": "A job's own token may not change .github/workflows. Use an App token with the workflows permission.",
-    r"signature|signed": "A rule requires signed commits. Set `signed_commits: true` in .dengine.yml.",
-    r"GH006|GH013|protected|rule|hook declined": "A branch rule or hook refuses it. Let D-Engine push to that branch.",
-    r"stale info|fetch first|non-fast-forward": "The branch moved, and nothing is forced over it. Run the command again.",
-    r"cannot lock ref|refname conflict": "A branch named `dengine` may be in the way of dengine/ branches. Rename it.",
-    r"40[134]|denied|Authentication|Username|not found": "Check github_token: the job needs `contents: write`.",
+    "workflow": "Changing .github/workflows takes an App token with the workflows permission.",
+    "signature|signed": "A rule requires signed commits. Set `signed_commits: true` in .dengine.yml.",
+    "GH006|GH013|protected|rule|hook declined": "A branch rule or hook forbids it. Let D-Engine push there.",
+    "stale info|fetch first|non-fast-forward": "The branch moved, and it is never forced. Try again.",
+    "cannot lock ref|refname conflict": "A branch named `dengine` may be in the way. Rename it.",
+    _DENIED: "Check github_token: the job needs `contents: write`.",
 }
 
 

@@ -104,7 +104,8 @@ class Model:
         except (TimeoutError, openai.APIConnectionError) as error:
             if type(error.__cause__).__name__ in _NEVER_SENT:
                 raise Passing(
-                    f"Cannot reach the model at {self._settings.llm_base_url} ({error.__cause__}). Check LLM_BASE_URL."
+                    f"Cannot reach the model at {self._settings.llm_base_url} ({error.__cause__}). "
+                    "Check LLM_BASE_URL."
                 ) from None
             # The provider may bill for a reply that never arrived, so the worst case is charged.
             charge((estimate, 0, cap), estimated=True)
@@ -115,7 +116,8 @@ class Model:
             )
             has_room = self._budget.left > 2 * estimate
             raise (Passing if has_room else Failure)(
-                f"The {prompt.kind} call {what}, which counts against max_tokens. Try again, or raise llm_timeout."
+                f"The {prompt.kind} call {what}, which counts against max_tokens. "
+                "Try again, or raise llm_timeout."
             ) from None
         guess = (estimate, 0, min(cap, estimate_tokens(completion.text + completion.reasoning)))
         charge(completion.usage or guess, estimated=completion.usage is None)

@@ -1,4 +1,4 @@
-"""A loopback server that speaks the chat completions API from a script, for the demo, tests and benchmarks."""
+"""A loopback server that speaks the chat completions API from a script, for the demo and for tests."""
 
 import json
 import threading

@@ -97,7 +97,8 @@ def explain(error: openai.APIStatusError, settings: Settings) -> Failure:
         return Failure(f"{settings.llm_base_url} refused the key ({said}). Check LLM_API_KEY.")
     if status in (404, 405):
         return Failure(
-            f"No model {settings.llm_model!r} at {settings.llm_base_url} ({said}). Check LLM_BASE_URL and LLM_MODEL."
+            f"No model {settings.llm_model!r} at {settings.llm_base_url} ({said}). "
+            "Check LLM_BASE_URL and LLM_MODEL."
         )
     if status in (408, 409, 429) or status >= 500:
         asked = error.response.headers.get("retry-after", "")

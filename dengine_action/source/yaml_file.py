@@ -9,7 +9,7 @@ from dengine_action.result import Failure
 MAX_YAML_BYTES = 256_000
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         # PyYAML keeps the last of two equal keys, which would silently drop a gate or a task.
         seen = set()
@@ -24,10 +24,16 @@ def parse_yaml(path: str, content: bytes) -> Any:
     if len(content) > MAX_YAML_BYTES:
         raise Failure(f"{path} is over the limit of {MAX_YAML_BYTES:,} bytes.")
     try:
-        return yaml.load(content, _Loader)
+        # Text copied from a web page has no-break spaces where it shows spaces.
+        return yaml.load(content.replace("\N{NO-BREAK SPACE}".encode(), b" "), _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-        raise Failure(f"{path}{line}: {error.problem}.{hint}") from None
+        number = error.problem_mark.line if error.problem_mark else 0
+        line = b"".join(content.splitlines()[number : number + 1]).decode(errors="replace")
+        hint = (
+            "Indent with spaces, not tabs."
+            if line.lstrip(" ").startswith("\t")
+            else f"It reads: {line[:100]}"
+        )
+        raise Failure(f"{path}, line {number + 1}: {error.problem}. {hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise Failure(f"{path}: {str(error).splitlines()[0]}. Save it as plain UTF-8 YAML.") from None

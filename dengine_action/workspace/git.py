@@ -99,7 +99,7 @@ class Repo:
             if "not a git repository" not in failure.log:
                 raise
             raise Failure(
-                f"{directory.resolve()} is not in a git repository. Run `git init` and commit, or pass --repo."
+                f"{directory.resolve()} is not in a git repository. Run `git init`, or pass --repo."
             ) from None
         return cls(Git(Path(root)), Path(git_dir), Path(root), prefix.rstrip("/"))
 

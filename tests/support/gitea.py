@@ -45,9 +45,13 @@ class Gitea:
         self.api_url = f"{url}/api/v1"
         self.tokens = {}
 
-    def call(self, user, verb, path, **body):
+    def call(self, user, verb, path, patience=100, **body):
         headers = {"Authorization": f"token {self.tokens[user]}"}
         response = requests.request(verb, self.api_url + path, json=body or None, headers=headers, timeout=60)
+        # Gitea takes in a push, and checks a PR, in the background.
+        if response.status_code in (404, 405) and "/pulls" in path and patience:
+            time.sleep(0.2)
+            return self.call(user, verb, path, patience - 1, **body)
         assert response.ok, response.text
         return response.json() if response.content else None
 

@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+from tests.support.fake_github import running_fake_github
+from tests.support.gitea import GITEA, running_gitea
+from tests.support.project import Project
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory):
+    if not GITEA.exists():
+        (pytest.fail if os.environ.get("REQUIRE_GITEA") else pytest.skip)(
+            "Gitea is missing: scripts/setup installs it with micromamba"
+        )
+    with running_gitea(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
+
+
+@pytest.fixture
+def on_gitea(gitea, model, tmp_path):
+    return Project(gitea, model, tmp_path)
+
+
+@pytest.fixture
+def on_github(model, tmp_path):
+    with running_fake_github(tmp_path / "github") as fake:
+        yield Project(fake, model, tmp_path)

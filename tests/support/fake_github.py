@@ -1,0 +1,339 @@
+"""What only GitHub does, over real HTTP and git. Exchanges are checked against its OpenAPI description."""
+
+import gzip
+import json
+import re
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+from urllib.parse import parse_qsl, urlsplit
+
+import requests
+
+from dengine_action.safety import basic_credentials
+from tests.support.octokit import check_exchange, example
+from tests.support.repos import clean_environment, git
+
+BOT = "github-actions[bot]"
+PERMISSIONS = {"owner": "admin", "writer": "write", "stranger": "read"}
+REPO = "/repos/{owner}/{repo}"
+ROUTES = []
+_checked = set()
+
+
+class Refused(Exception):
+    def __init__(self, status, message, headers=None, **more):
+        self.response = (
+            status,
+            {"message": message, "documentation_url": "https://docs.github.com/rest", **more},
+            headers or {},
+        )
+
+
+def route(verb, path, status=200):
+    def register(handler):
+        pattern = re.sub(r"\{\w+\}", "(.+)" if "{branch}" in path else "([^/]+)", path)
+        ROUTES.append((verb, REPO + path, re.compile(f"/api/repos/owner/[^/]+{pattern}"), status, handler))
+        return handler
+
+    return register
+
+
+class FakeGitHub:
+    """`interfere(verb, path, proceed)` wraps each of the job's requests, to make it fail."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.server_url = self.api_url = self.name = ""
+        self.tokens = {user: f"token-of-{user}-0123456789" for user in (*PERMISSIONS, "robot")}
+        self.interfere = lambda verb, path, proceed: proceed()
+        self.rules = []
+        self.log = []
+        self.faults = []
+        self._threads = {}
+        self._comments = []
+        self._reactions = {}
+        self._ids = count(1000)
+
+    @property
+    def bare(self):
+        return self.folder / f"owner/{self.name}.git"
+
+    def create_repo(self, name):
+        self.name = name
+        git(self.folder, "init", "--quiet", "--bare", "--initial-branch=main", self.bare)
+        git(self.bare, "config", "http.receivepack", "true")
+        return str(self.bare)
+
+    def call(self, user, verb, path, **body):
+        headers = {"Authorization": f"token {self.tokens[user]}"}
+        response = requests.request(verb, self.api_url + path, json=body or None, headers=headers, timeout=60)
+        assert response.ok, response.text
+        return response.json()
+
+    def serve_git(self, verb, url, headers, body):
+        if "receive-pack" in url.geturl() and basic_credentials(self.tokens["robot"]) not in headers.get(
+            "Authorization", ""
+        ):
+            return 403, b"Write access to repository not granted.", {}
+        variables = {
+            "REQUEST_METHOD": verb,
+            "PATH_INFO": url.path,
+            "QUERY_STRING": url.query,
+            "GIT_PROJECT_ROOT": self.folder,
+        }
+        variables |= {
+            "CONTENT_TYPE": headers.get("Content-Type"),
+            "GIT_PROTOCOL": headers.get("Git-Protocol"),
+            "GIT_HTTP_EXPORT_ALL": 1,
+        }
+        body = gzip.decompress(body) if headers.get("Content-Encoding") == "gzip" else body
+        said = subprocess.run(
+            ["git", "http-backend"], input=body, env=clean_environment(**variables), capture_output=True
+        ).stdout
+        head, _, content = said.partition(b"\r\n\r\n")
+        return 200, content, dict(line.split(": ", 1) for line in head.decode().splitlines())
+
+    def serve_api(self, verb, url, user, body):
+        query = dict(parse_qsl(url.query))
+        for route_verb, template, pattern, status, handler in ROUTES:
+            if route_verb == verb and (found := pattern.fullmatch(url.path)):
+                data = json.loads(body or "null")
+                author = {"login": BOT, "type": "Bot"} if user == "robot" else {"login": user, "type": "User"}
+                answer = handler(self, *found.groups(), **(data or {}), query=query, user=author)
+                if user == "robot" and answer and (template, verb) not in _checked:
+                    check_exchange(
+                        verb, template, data, status, answer[:1] if isinstance(answer, list) else answer
+                    )
+                    _checked.add((template, verb))
+                if not isinstance(answer, list):
+                    return status, answer, {}
+                size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
+                link = (
+                    {"Link": f'<{self.server_url}{url.path}?page={page + 1}>; rel="next"'}
+                    if len(answer) > size * page
+                    else {}
+                )
+                return status, answer[size * (page - 1) : size * page], link
+        raise (
+            Refused(403, "Resource not accessible by integration")
+            if url.path == "/api/user"
+            else Refused(404, "Not Found")
+        )
+
+    @route("GET", "")
+    def _repo(self, **_):
+        return example(
+            "full-repository-default-response",
+            default_branch="main",
+            language=None,
+            source={"language": None},
+        )
+
+    @route("GET", "/collaborators/{username}/permission")
+    def _permission(self, login, **_):
+        if login not in PERMISSIONS:
+            raise Refused(404, f"{login} is not a user")
+        return example(
+            "repository-collaborator-permission-response-if-user-has-admin-permissions",
+            permission=PERMISSIONS[login],
+            user={"role_name": PERMISSIONS[login]},
+        )
+
+    @route("GET", "/rules/branches/{branch}")
+    def _rules(self, branch, **_):
+        return self.rules
+
+    @route("POST", "/issues/comments/{comment_id}/reactions", 201)
+    @route("POST", "/pulls/comments/{comment_id}/reactions", 201)
+    @route("POST", "/issues/{issue_number}/reactions", 201)
+    def _react(self, target, content, **_):
+        self._reactions[target] = [example("reaction", content=content)]
+        return self._reactions[target][0]
+
+    @route("GET", "/issues/comments/{comment_id}/reactions")
+    def _list_reactions(self, target, **_):
+        return self._reactions.get(target, [])
+
+    @route("GET", "/issues/{issue_number}/comments")
+    def _list_comments(self, number, **_):
+        return [comment for thread, comment in self._comments if thread == number]
+
+    @route("POST", "/issues/{issue_number}/comments", 201)
+    def _comment(self, number, body, user, **_):
+        self._comments.append(
+            (number, example("issue-comment", id=next(self._ids), body=_within_limit(body), user=user))
+        )
+        return self._comments[-1][1]
+
+    @route("PATCH", "/issues/comments/{comment_id}")
+    def _edit_comment(self, comment_id, body, **_):
+        comment = next(comment for _, comment in self._comments if comment["id"] == int(comment_id))
+        comment["body"] = _within_limit(body)
+        return comment
+
+    def _open(self, kind, **fields):
+        number = len(self._threads) + 1
+        url = f"{self.server_url}/owner/{self.name}/{kind}/{number}"
+        self._threads[number] = example(kind, number=number, html_url=url, state="open", labels=[], **fields)
+        return self._threads[number]
+
+    @route("POST", "/issues", 201)
+    def _open_issue(self, title, user, body="", **_):
+        issue = self._open("issue", title=title, body=_within_limit(body), user=user)
+        del issue["pull_request"]
+        return issue
+
+    @route("GET", "/issues")
+    def _list_issues(self, query, **_):
+        return [
+            it
+            for it in self._threads.values()
+            if "head" not in it and query.get("state", "open") in ("all", it["state"])
+        ]
+
+    @route("PATCH", "/issues/{issue_number}")
+    @route("PATCH", "/pulls/{pull_number}")
+    def _edit(self, number, query, user, **fields):
+        self._threads[int(number)] |= fields
+        return self._threads[int(number)]
+
+    @route("POST", "/pulls", 201)
+    def _open_pull(self, title, head, base, user, body="", draft=False, **_):
+        owner, _, branch = head.rpartition(":")
+        if any(it["head"]["ref"] == branch and it["state"] == "open" for it in self._list_pulls(query={})):
+            errors = [
+                {
+                    "resource": "PullRequest",
+                    "code": "custom",
+                    "message": f"A pull request already exists for owner:{head}.",
+                }
+            ]
+            raise Refused(422, "Validation Failed", errors=errors)
+        source = {
+            "ref": branch,
+            "label": f"{owner or 'owner'}:{branch}",
+            "repo": {"full_name": f"{owner or 'owner'}/{self.name}"},
+        }
+        source["sha"] = git(self.bare, "rev-parse", f"refs/heads/{branch}")
+        text = {
+            "title": title,
+            "body": _within_limit(body),
+            "draft": draft,
+            "merged_at": None,
+            "requested_reviewers": [],
+            "requested_teams": [],
+        }
+        return self._open("pull-request", head=source, base={"ref": base}, user=user, **text)
+
+    @route("GET", "/pulls")
+    def _list_pulls(self, query, **_):
+        pulls = [it for it in self._threads.values() if "head" in it]
+        return [it for it in reversed(pulls) if query.get("head") in (None, it["head"]["label"])]
+
+    @route("GET", "/pulls/{pull_number}")
+    def _pull(self, number, **_):
+        return self._threads[int(number)]
+
+    @route("GET", "/pulls/{pull_number}/files")
+    def _files(self, number, **_):
+        pull = self._threads[int(number)]
+        names = git(
+            self.bare, "diff", "--name-only", f"{pull['base']['ref']}...{pull['head']['ref']}"
+        ).splitlines()
+        return [example("diff-entry-items")[0] | {"filename": name} for name in names]
+
+    @route("POST", "/issues/{issue_number}/labels")
+    def _label(self, number, labels, **_):
+        self._threads[int(number)]["labels"] = [example("label", name=name) for name in labels]
+        return self._threads[int(number)]["labels"]
+
+    @route("POST", "/pulls/{pull_number}/requested_reviewers", 201)
+    def _request_review(self, number, reviewers, **_):
+        if unknown := set(reviewers) - PERMISSIONS.keys():
+            raise Refused(422, f"Reviews may only be requested from collaborators: {unknown}")
+        pull = self._threads[int(number)]
+        pull["requested_reviewers"] = [pull["user"] | {"login": login} for login in reviewers]
+        return pull
+
+    @route("POST", "/git/commits", 201)
+    def _signed_commit(self, message, tree, parents, **_):
+        person = "GitHub <noreply@example.com> 1798761600 +0000"
+        signature = "gpgsig -----BEGIN PGP SIGNATURE-----\n \n -----END PGP SIGNATURE-----"
+        (self.folder / "commit").write_text(
+            f"tree {tree}\nparent {parents[0]}\nauthor {person}\ncommitter {person}\n"
+            f"{signature}\n\n{message}\n"
+        )
+        git(self.bare, "cat-file", "-e", tree)
+        return example(
+            "git-commit", sha=git(self.bare, "hash-object", "-w", "-t", "commit", self.folder / "commit")
+        )
+
+
+def _within_limit(body):
+    if len(body) > 65_536:
+        raise Refused(
+            422, "Validation Failed", errors=[{"message": "Body is too long (maximum is 65536 characters)"}]
+        )
+    return body
+
+
+@contextmanager
+def running_fake_github(folder):
+    folder.mkdir()
+    fake = FakeGitHub(folder)
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            url, verb = urlsplit(self.path), self.command
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            user = next(
+                (it for it, token in fake.tokens.items() if token in self.headers.get("Authorization", "")),
+                "robot",
+            )
+
+            def proceed():
+                return (
+                    fake.serve_api(verb, url, user, body)
+                    if url.path.startswith("/api/")
+                    else fake.serve_git(verb, url, self.headers, body)
+                )
+
+            try:
+                fake.log += [(verb, url.path)] if user == "robot" else []
+                response = fake.interfere(verb, url.path, proceed) if user == "robot" else proceed()
+            except Refused as refusal:
+                response = refusal.response
+            except Exception as fault:
+                fake.faults.append(fault)
+                raise
+            if response is None:
+                return
+            status, content, headers = response
+            content = content if isinstance(content, bytes) else json.dumps(content).encode()
+            self.send_response(status)
+            for name, value in {
+                "Content-Type": "application/json",
+                **headers,
+                "Content-Length": len(content),
+            }.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_PATCH = answer
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        fake.server_url = f"http://127.0.0.1:{server.server_port}"
+        fake.api_url = f"{fake.server_url}/api"
+        try:
+            yield fake
+        finally:
+            server.shutdown()
+    assert not fake.faults, fake.faults

@@ -1,0 +1,164 @@
+"""A repo on a forge, the people who use it, and a runner that gives each job a fresh depth-1 clone."""
+
+import json
+import re
+import uuid
+from dataclasses import dataclass
+from itertools import count
+
+from tests.support.octokit import webhook
+from tests.support.repos import (
+    API_KEY,
+    commit,
+    files_of,
+    finished,
+    git,
+    link_compiler,
+    make_repo,
+    start_dengine,
+)
+
+
+@dataclass
+class Job:
+    status: int
+    log: str
+    outputs: dict
+    summary: str
+
+    @property
+    def outcome(self):
+        return self.outputs["outcome"]
+
+    @property
+    def result(self):
+        return json.loads(self.outputs["result"])
+
+    def __repr__(self):
+        return f"exit {self.status}\n{self.log}"
+
+
+class Project:
+    def __init__(self, forge, model, folder, files=None):
+        self.forge, self.model, self.folder = forge, model, folder
+        self.name = f"shop-{uuid.uuid4().hex[:8]}"
+        self.clone = make_repo(folder / "clone", files, compiler=None)
+        git(self.clone, "remote", "add", "origin", forge.create_repo(self.name))
+        git(self.clone, "push", "--quiet", "origin", "main")
+        self._jobs = count()
+        assert self.pulls == []
+
+    def api(self, verb, path, user="owner", **body):
+        return self.forge.call(user, verb, f"/repos/owner/{self.name}{path}", **body)
+
+    def push(self, branch, files, start=None):
+        git(self.clone, "fetch", "--quiet", "origin", f"refs/heads/{start or branch}")
+        git(self.clone, "checkout", "--quiet", "--detach", "FETCH_HEAD")
+        sha = commit(self.clone, files)
+        git(self.clone, "push", "--quiet", "origin", f"HEAD:refs/heads/{branch}")
+        return sha
+
+    def show(self, branch, path):
+        git(self.clone, "fetch", "--quiet", "origin", f"refs/heads/{branch}")
+        return git(self.clone, "show", f"FETCH_HEAD:{path}") + "\n"
+
+    @property
+    def branches(self):
+        rows = (row.split("\t") for row in git(self.clone, "ls-remote", "--heads", "origin").splitlines())
+        return {ref.removeprefix("refs/heads/"): sha for sha, ref in rows}
+
+    @property
+    def pulls(self):
+        return sorted(self.api("GET", "/pulls?state=all"), key=lambda pull: pull["number"])
+
+    @property
+    def issues(self):
+        return self.api("GET", "/issues?state=all&type=issues")
+
+    def replies(self, thread):
+        pages = (
+            self.api("GET", f"/issues/{thread['number']}/comments?per_page=100&page={page}")
+            for page in (1, 2)
+        )
+        comments = {comment["id"]: comment for page in pages for comment in page}.values()
+        return [it["body"] for it in comments if it["user"]["login"] in ("robot", "github-actions[bot]")]
+
+    def open_issue(self, title="A wish", body=""):
+        return self.api("POST", "/issues", title=title, body=body)
+
+    def open_pull(self, branch, files):
+        self.push(branch, files, start="main")
+        return self.api("POST", "/pulls", title="Work in progress", head=branch, base="main")
+
+    def event(self, name, action, **fields):
+        return name, webhook(name, action, repository={"default_branch": "main"}, **fields)
+
+    def comment(self, thread, text, user="writer", action="created"):
+        """Posts it, and returns the event."""
+        posted = self.api("POST", f"/issues/{thread['number']}/comments", user=user, body=text)
+        comment = {"id": posted["id"], "body": text, "user": {"login": user, "type": "User"}}
+        name, payload = self.event(
+            "issue_comment",
+            action,
+            comment=comment,
+            issue={key: thread[key] for key in ("number", "title", "body")},
+        )
+        payload["issue"].pop("pull_request", None)
+        if "head" in thread:
+            payload["issue"]["pull_request"] = {"html_url": thread["html_url"]}
+        return name, payload
+
+    def command(self, thread, text, **inputs):
+        return self.run(self.comment(thread, text), **inputs)
+
+    def night(self, **inputs):
+        return self.run(
+            ("schedule", {"schedule": "0 3 * * *", "repository": {"default_branch": "main"}}), **inputs
+        )
+
+    def run(self, event, meanwhile=None, **inputs):
+        job = self.folder / f"job-{next(self._jobs)}"
+        workspace = job / "workspace"
+        origin = git(self.clone, "remote", "get-url", "origin")
+        git(
+            self.folder,
+            "clone",
+            "--quiet",
+            "--depth=1",
+            origin if "://" in origin else f"file://{origin}",
+            workspace,
+        )
+        link_compiler(workspace)
+        (job / "event.json").write_text(json.dumps(event[1]))
+        token = self.forge.tokens["robot"]
+        inputs = {
+            "github_token": token,
+            "llm_api_key": API_KEY,
+            "llm_base_url": self.model.url,
+            "llm_model": "scripted",
+        } | inputs
+        runner = {
+            "EVENT_NAME": event[0],
+            "EVENT_PATH": job / "event.json",
+            "WORKSPACE": workspace,
+            "REPOSITORY": f"owner/{self.name}",
+            "API_URL": self.forge.api_url,
+            "SERVER_URL": self.forge.server_url,
+            "OUTPUT": job / "output",
+            "STEP_SUMMARY": job / "summary",
+            "RUN_ID": 7,
+        }
+        variables = {f"GITHUB_{name}": value for name, value in runner.items()}
+        variables |= {f"INPUT_{name.upper()}": value for name, value in inputs.items()}
+        (job / "summary").touch()
+        before = files_of(workspace), files_of(workspace / ".git")
+        process = start_dengine(workspace, "action", **variables)
+        if meanwhile:
+            meanwhile(process)
+        ran = finished(process)
+        written, summary = (job / "output").read_text(), (job / "summary").read_text()
+        assert (files_of(workspace), files_of(workspace / ".git")) == before, "the workspace was written to"
+        assert not list((job / "tmp").glob("dengine-*"))
+        assert not any(secret in ran.stdout + ran.stderr + written + summary for secret in (token, API_KEY))
+        outputs = {name: value for name, _, value in re.findall(r"(?ms)^(\w+)<<(\w+)\n(.*?)\n\2$", written)}
+        return Job(ran.status, ran.stdout + ran.stderr, outputs, summary)
