@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from dengine_action.context.choosing import declaring_picks, obvious_picks, ranked_picks
 from dengine_action.context.picks import Pick, can_show, given_picks, mentioned_picks, merged
 from dengine_action.context.query import Query
-from dengine_action.context.ranking import rank
-from dengine_action.context.shortlist import local_picks, obvious_picks, shortlist
+from dengine_action.context.ranking import Ranking, rank
+from dengine_action.context.shortlist import shortlist
 from dengine_action.context.view import View, build_view
 from dengine_action.edits.answers import parse_selection
 from dengine_action.job import Job
-from dengine_action.model.budget import OverBudget
+from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt, usable_directives
 from dengine_action.model.session import Session
 from dengine_action.result import CallKind, Diagnostic
@@ -24,6 +25,10 @@ _MOST_PICKS = 8
 _MOST_ERRORS = 25
 _ERROR_CHARS = 600
 _LARGE_FILE_BYTES = 12_000
+_MOST_NEARBY_FILES = 30
+# Of the tokens left. The rest is for the reply and a repair.
+_SHARE_FOR_CODE = 0.6
+_CHARS_IN_A_TOKEN = 2.5
 
 
 class Briefing:
@@ -32,7 +37,6 @@ class Briefing:
         self._layout = layout
         self._settings = settings
         self._session = session
-        self._rarity: dict[str, float] = {}
 
     @cached_property
     def _query(self) -> Query:
@@ -51,33 +55,51 @@ class Briefing:
         if self._job.files:
             given = given_picks(self._job.files, snapshot)
             return merged([*given, *(pick for pick in mentioned if pick.path in {it.path for it in given})])
-        ranking = rank(query, self._layout, [*(pick.path for pick in mentioned), *self._job.nearby])
-        self._rarity = ranking.rarity
+        ranking = rank(query, self._layout)
         obvious = obvious_picks(ranking, query, mentioned, snapshot)
         if obvious is not None and not self._job.nearby:
             return obvious
-        fallback = local_picks(ranking, mentioned, snapshot)
-        candidates = shortlist(ranking, query, snapshot, self._session.budget.left // 2) if may_ask else []
+        certain = [*mentioned, *declaring_picks(ranking, query)]
+        if may_ask and (chosen := self._ask_selector(ranking, certain)):
+            return merged([*chosen, *certain])
+        return merged([*mentioned, *ranked_picks(ranking, snapshot), *certain])
+
+    def _ask_selector(self, ranking: Ranking, certain: list[Pick]) -> list[Pick]:
+        """Nothing, if there is no budget for the call or its reply is of no use."""
+        snapshot = self._layout.snapshot
+        nearby = self._job.nearby[:_MOST_NEARBY_FILES]
+        snapshot.preload(nearby)
+        first = [*(pick.path for pick in certain), *(path for path in nearby if can_show(path, snapshot))]
+        candidates = shortlist(ranking, first, self._query, snapshot, self._session.budget.left // 2)
         if not candidates:
-            return fallback
-        has_large_files = any(snapshot.entries[it.path].size > _LARGE_FILE_BYTES for it in candidates[:10])
+            return []
+        has_large_files = any(
+            it.symbols and snapshot.entries[it.path].size > _LARGE_FILE_BYTES for it in candidates
+        )
         prompt = build_prompt(
             "select", request=self._job.briefing, candidates=candidates, has_large_files=has_large_files
         )
         try:
             reply = self._session.ask(prompt)
         except OverBudget:
-            return fallback
-        chosen = [
-            Pick.parse(pick, "chosen by the selector", snapshot)
-            for pick in parse_selection(reply.text, snapshot)
-        ]
-        chosen = [pick for pick in merged(chosen)[:_MOST_PICKS] if can_show(pick.path, snapshot)]
-        return merged([*chosen, *mentioned]) if chosen and reply.is_whole else fallback
+            return []
+        spellings = parse_selection(reply.text, snapshot) if reply.is_whole else []
+        chosen = merged(Pick.parse(spelling, "chosen by the selector", snapshot) for spelling in spellings)
+        return [pick for pick in chosen[:_MOST_PICKS] if can_show(pick.path, snapshot)]
 
     def view(self, picks: list[Pick], snapshot: Snapshot, reserved_tokens: int = 0) -> View:
-        tokens = self._session.budget.left - reserved_tokens
-        return build_view(picks, self._query, snapshot, self._layout, self._settings, tokens, self._rarity)
+        left = self._session.budget.left - reserved_tokens - estimate_tokens(self._job.briefing)
+        tokens = max(left, 0) * _SHARE_FOR_CODE
+        room = tokens * _CHARS_IN_A_TOKEN
+        while True:
+            view = build_view(
+                picks, self._query, snapshot, self._layout, self._settings.conventions, int(room)
+            )
+            needed = sum(estimate_tokens(excerpt.text) for excerpt in view.excerpts)
+            if needed <= tokens or room <= tokens / _CHARS_IN_A_TOKEN:
+                return view
+            # Data and non-Latin text take more tokens for each character than code does.
+            room *= 0.9 * tokens / needed
 
     def prompt(
         self, kind: CallKind, view: View, *, repairs_left: int, errors: str = "", **setback: object

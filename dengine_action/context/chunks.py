@@ -1,14 +1,17 @@
 """Cuts a file into runs of lines along its syntax."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from dengine_action.source.kinds import SCRIPTS
-from dengine_action.source.syntax import Symbol, parse, rows_of
+from dengine_action.source.syntax import Symbol, is_parsable, parse, rows_of
 
-C = dict(lines=16)
+_SHORTEST = 8
+_LONGEST_UNCUT_NODE = 16
+_LONGEST = 32
+_LONG_LINE = 500
+_LONGEST_MINOR_MEMBER = 3
 _DEEPEST = 40
 
 
@@ -16,41 +19,39 @@ _DEEPEST = 40
 class Chunk:
     lines: range
     owners: tuple[Symbol, ...]
-    is_import: bool = False
+    """The declaration that it lies in, and then the member."""
+    is_import: bool
 
 
-def cut(path: str, text: str, line_count: int, symbols: list[Symbol]) -> list[Chunk]:
-    """Every line is in one chunk. A declaration starts a new one, and a long one is cut between statements."""
-    firm = {
-        0,
-        line_count,
-        *(edge for s in symbols if _stands_alone(s) for edge in (s.lines.start, s.lines.stop)),
-    }
+def cut(path: str, text: str, lines: Sequence[str], symbols: list[Symbol]) -> list[Chunk]:
+    """Every line is in one chunk. A declaration starts a new one, and is cut between statements."""
     imports: set[int] = set()
-    possible = set(range(line_count))
-    if path.endswith(SCRIPTS):
+    possible: Container[int] = range(len(lines))
+    if is_parsable(path, text):
         root = parse(path, text)
-        imports = {
-            row for node in root.named_children if node.type == "import_statement" for row in rows_of(node)
-        }
-        firm |= {row + side for row in imports for side in (0, 1) if row + 2 * side - 1 not in imports}
+        imports = {row for it in root.named_children if it.type == "import_statement" for row in rows_of(it)}
         possible = set(_cut_points(root, 0))
-    owners: list[tuple[Symbol, ...]] = [()] * (line_count + 1)
-    for symbol in filter(_stands_alone, symbols):
-        for row in symbol.lines:
-            owners[min(row, line_count)] += (symbol,)
+    major = [it for it in symbols if not it.is_member or len(it.lines) > _LONGEST_MINOR_MEMBER]
+    firm = {len(lines), *(edge for it in major for edge in (it.lines.start, it.lines.stop))}
+    firm |= imports ^ {row + 1 for row in imports}
+    firm |= {edge for row, line in enumerate(lines) if len(line) > _LONG_LINE for edge in (row, row + 1)}
+    owners = _owners_by_row(major)
     chunks = []
     start = 0
-    for row in range(1, line_count + 1):
-        length = row - start
-        if row in firm or (length >= C["lines"] // 2 and row in possible) or length >= 2 * C["lines"]:
-            chunks.append(Chunk(range(start, row), owners[start][:2], start in imports))
+    for row in range(1, len(lines) + 1):
+        if row in firm or (row - start >= _SHORTEST and row in possible) or row - start >= _LONGEST:
+            chunks.append(Chunk(range(start, row), owners.get(start, ()), start in imports))
             start = row
     return chunks
 
 
-def _stands_alone(symbol: Symbol) -> bool:
-    return not symbol.is_member or len(symbol.lines) > 3
+def _owners_by_row(symbols: list[Symbol]) -> dict[int, tuple[Symbol, ...]]:
+    owners: dict[int, tuple[Symbol, ...]] = {}
+    # The names of one `const a = 1, b = 2` share their lines, so one of them stands for all.
+    for symbol in {(it.lines, it.is_member): it for it in symbols}.values():
+        for row in symbol.lines:
+            owners[row] = (*owners.get(row, ())[:1], symbol)
+    return owners
 
 
 def _cut_points(node: Node, depth: int) -> Iterator[int]:
@@ -60,5 +61,5 @@ def _cut_points(node: Node, depth: int) -> Iterator[int]:
         if not follows_comment and rows.start > node.start_point[0]:
             yield rows.start
         follows_comment = child.type == "comment"
-        if len(rows) > C["lines"] and depth < _DEEPEST:
+        if len(rows) > _LONGEST_UNCUT_NODE and depth < _DEEPEST:
             yield from _cut_points(child, depth + 1)

@@ -1,16 +1,13 @@
 """What to show: files, and the parts of them that matter."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from dengine_action.context.mentions import mentions_in
 from dengine_action.result import Failure
-from dengine_action.source.kinds import holds_secrets, is_vendored
+from dengine_action.source.kinds import holds_secrets
 from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot, join
-
-_PATH = re.compile(r"(?<![\w@$./\\\[\]-])([\w@$./\\()\[\]+-]{1,300}\.[A-Za-z]\w{0,9})(?:(?::|\(|#L)(\d+))?")
-_MOST_NAMESAKES = 4
 
 
 @dataclass
@@ -20,8 +17,11 @@ class Pick:
     symbols: list[str] = field(default_factory=list)
     lines: list[range] = field(default_factory=list)
     """Counted from 0."""
+    uses: list[int] = field(default_factory=list)
+    """Rows that may have to follow a change elsewhere."""
     whole: bool = False
     only_these_parts: bool = False
+    """The rest of the file is of no interest."""
 
     @property
     def spellings(self) -> list[str]:
@@ -43,6 +43,7 @@ def merged(picks: Iterable[Pick]) -> list[Pick]:
         known = by_path.setdefault(pick.path, Pick(pick.path, pick.why, only_these_parts=True))
         known.symbols += pick.symbols
         known.lines += pick.lines
+        known.uses += pick.uses
         known.whole |= pick.whole
         known.only_these_parts &= pick.only_these_parts
     return list(by_path.values())
@@ -75,32 +76,11 @@ def given_picks(files: Iterable[str], snapshot: Snapshot) -> list[Pick]:
 
 def mentioned_picks(text: str, snapshot: Snapshot) -> list[Pick]:
     """Files that a text names by path, stack frame or compiler error."""
-    mentions = _PATH.findall(text)
-    by_name = defaultdict(list)
-    for path in snapshot if mentions else ():
-        by_name[path.rpartition("/")[2]].append(path)
-    picks = []
-    for written, line in mentions:
-        parts = written.replace("\\", "/").lstrip("(").split("/")
-        namesakes = by_name.get(parts[-1]) or by_name.get(
-            re.sub(r"\.([cm]?)js(x?)$", r".\1ts\2", parts[-1]), []
+    picks = merged(
+        Pick(
+            path, "named in the request", [symbol] if symbol else [], [range(line - 1, line)] if line else []
         )
-        if "node_modules" in parts:
-            continue
-        for path in _best_suffix_matches(parts, namesakes):
-            lines = [range(int(line) - 1, int(line))] if line else []
-            picks.append(Pick(path, "named in the request", lines=lines))
-    return [pick for pick in merged(picks) if can_show(pick.path, snapshot)]
-
-
-def _best_suffix_matches(parts: list[str], paths: list[str]) -> list[str]:
-    """A stack frame has more folders in front than the repo's path; a person gives fewer."""
-    fitting = {}
-    for path in paths:
-        folders = list(zip(reversed(path.split("/")[:-1]), reversed(parts[:-1]), strict=False))
-        if all(real == said or said in (".", "..") for real, said in folders) and not is_vendored(path):
-            fitting[path] = len(folders)
-    best = [path for path, depth in fitting.items() if depth == max(fitting.values())]
-    if "/".join(parts) in best and len(parts) > 1:
-        return ["/".join(parts)]
-    return best if len(best) <= _MOST_NAMESAKES else []
+        for path, line, symbol in mentions_in(text, snapshot)
+    )
+    snapshot.preload(pick.path for pick in picks)
+    return [pick for pick in picks if can_show(pick.path, snapshot)]

@@ -1,33 +1,35 @@
-"""A request as search terms, and BM25 over them."""
+"""A request as search terms."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from itertools import pairwise
 
 import Stemmer
 from rapidfuzz.distance import Prefix
 
-_MAX_TERMS = 32
+Counts = dict[str, int]
+
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""Japanese, Chinese and Korean letters, which touch the names and paths between them."""
+IDENTIFIER = re.compile(r"[\w$]+")
+
+_MOST_TERMS = 32
+_MOST_NAMES = 40
+_TERMS_IN_A_SHORT_REQUEST = 10
 _NOISE = re.compile(
     r"^(?:fix|feat|chore|refactor|perf|style|build|revert)\b(?=[(:!])|\(?#\d+\)?|https?://\S+"
 )
-_WORD = re.compile(r"[^\W\d][\w$]*(?:-[a-z]\w*)*")
+_WORD = re.compile(r"(?:[^\W\d]|\$)[\w$]*(?:-[a-z]\w*)*")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
-_CODE_LIKE = re.compile(r"[a-z][A-Z]|[A-Za-z][_$][A-Za-z]|[A-Z]{2}[a-z]{2}")
+_CODE_LIKE = re.compile(r"[a-z\d][A-Z]|[A-Za-z][_$][A-Za-z\d]|[A-Z]{2}[a-z]{2}")
+_MARKED_AS_CODE = re.compile(r"`[^`\n]+`|(?<![\w$])[\w$]+\(\)")
 _FILLER = frozenset(
-    """a an the and or but if then else of to in on at by for from with without into as is are was were be been it
-    its this that these those there not no do does don doesn did can could should would will must may when while
-    where which who what how why so than too also only just more less some any all each every we you our your
-    me my please make use using used add fix now instead via about has have had out up new let ts tsx js src
-    correct correctly properly ensure avoid allow support improve prevent longer isn""".split()  # noqa: SIM905
+    """a an the and or but if then else of to in on at by for from with without into as is are was were be
+    been it its this that these those there not no do does don doesn did can could should would will must may
+    when while where which who what how why so than too also only just more less some any all each every we
+    you our your me my please make use using used add fix now instead via about has have had out up new let ts
+    tsx js src correct correctly properly ensure avoid allow support improve prevent longer isn
+    """.split()  # noqa: SIM905
 )
-_MARKED_AS_CODE = re.compile(r"`[^`\n]+`|\b[\w$]+\(\)")
-_SATURATION = 1.4
-
-
-def parts_of(name: str) -> list[str]:
-    return [part.lower() for part in _PART.findall(name)]
 
 
 class Query:
@@ -36,48 +38,67 @@ class Query:
     def __init__(self, request: str) -> None:
         self.request = request
         text = _NOISE.sub(" ", request)
-        words = list(dict.fromkeys(_WORD.findall(text)))
-        quoted = set(re.findall(r"[\w$]+", " ".join(_MARKED_AS_CODE.findall(text))))
-        self.words = {piece for word in words for piece in word.split("-")}
-        self.names = [word for word in words if _CODE_LIKE.search(word) or word in quoted]
-        stemmer = Stemmer.Stemmer("english")
-        parts = [part for word in words for part in parts_of(word) if len(part) > 1 and part not in _FILLER]
-        # A stem is cut back to a prefix of its word, so that it can be found in unstemmed text.
-        stems = [part[: Prefix.similarity(part, stemmer.stemWord(part))] for part in parts]
-        stems = [stem if len(stem) > 3 else part for stem, part in zip(stems, parts, strict=True)]
-        compounds = [word.lower() for word in words if len(parts_of(word)) > 1]
+        words = _WORD.findall(re.sub(f"[{UNSPACED}]+", " ", text))
+        quoted = set(IDENTIFIER.findall(" ".join(_MARKED_AS_CODE.findall(text))))
+        self.words = {*words, *(piece for word in words for piece in word.split("-"))}
+        names = dict.fromkeys(word for word in words if _CODE_LIKE.search(word) or word in quoted)
+        self.names = [*names][:_MOST_NAMES]
+        """The words that are surely identifiers."""
+        stems = _stems(words)
+        compounds = [word.lower() for word in dict.fromkeys([*names, *words]) if len(_parts_of(word)) > 1]
         compounds += [word.replace("-", "") for word in compounds]
-        self.terms = list(dict.fromkeys(compounds[: _MAX_TERMS // 2] + stems))[:_MAX_TERMS]
-        self._patterns = {term: _at_word_start(term) for term in self.terms}
+        letter_pairs = re.findall(f"(?=([{UNSPACED}]{{2}}))", text)
+        terms = [*compounds[: _MOST_TERMS // 2], *filter(None, stems), *letter_pairs]
+        self.terms = list(dict.fromkeys(terms))[:_MOST_TERMS]
+        self.term_weight = min(1, _TERMS_IN_A_SHORT_REQUEST / (len(self.terms) or 1))
+        """Each word of a long request says less about where the change lies."""
+        self._spellings = {term: _spellings(term) for term in self.terms}
+        pairs = [(a, b) for a, b in pairwise(stems) if a != b and a in self.terms and b in self.terms]
+        self._phrases = {
+            (first, second): re.compile(rf"{re.escape(first)}[a-z]{{0,4}}[^a-z\n]{{0,3}}{re.escape(second)}")
+            for first, second in pairs[:_MOST_TERMS]
+        }
 
-    def counts(self, text: str) -> Counter[str]:
+    def counts(self, text: str) -> Counts:
         lowered = text.lower()
-        counts: Counter[str] = Counter()
-        for term, pattern in self._patterns.items():
+        counts = {}
+        for term, spellings in self._spellings.items():
             if term in lowered:
-                # A long term is rarely the middle of another word, so the slower search is not needed.
-                counts[term] = lowered.count(term) if len(term) > 5 else len(pattern.findall(text))
-        return +counts
+                found = sum(len(it.findall(text)) for it in spellings) if spellings else lowered.count(term)
+                if found:
+                    counts[term] = found
+        return counts
+
+    def phrases(self, text: str, counts: Counts) -> Counts:
+        """The request's neighbouring words that are neighbours in the text too."""
+        possible = [pair for pair in self._phrases if pair[0] in counts and pair[1] in counts]
+        lowered = text.lower() if possible else ""
+        return {" ".join(pair): 1 for pair in possible if self._phrases[pair].search(lowered)}
 
 
-def _at_word_start(term: str) -> re.Pattern[str]:
-    """Finds `port` in port, basePort and BASE_PORT, but not in import."""
+def _parts_of(name: str) -> list[str]:
+    return [part.lower() for part in _PART.findall(name)]
+
+
+def _stems(words: list[str]) -> list[str]:
+    """In order, with an empty string for filler. Each is a prefix of its word, to be found in raw text."""
+    stemmer = Stemmer.Stemmer("english")
+    stems = []
+    for part in (part for word in words for part in _parts_of(word)):
+        stem = part[: Prefix.similarity(part, stemmer.stemWord(part))]
+        stems.append("" if len(part) < 2 or part in _FILLER else stem if len(stem) > 3 else part)
+    return stems
+
+
+def _spellings(term: str) -> list[re.Pattern[str]]:
+    """They find `port` in port, basePort and BASE_PORT, but not in import.
+
+    A long term is rarely the middle of another word, and needs none. Each starts with a literal, which
+    makes three searches several times quicker than one alternation.
+    """
+    if len(term) > 5 or not term.isascii():
+        return []
     lower, title, upper = (re.escape(form) for form in (term, term.title(), term.upper()))
-    whole = "s?(?![a-z])" if len(term) <= 3 else ""
-    return re.compile(f"(?:{lower}(?<![A-Za-z]{lower})|{title}|{upper}(?<![A-Z]{upper})){whole}")
-
-
-def rarities(documents: Sequence[Counter[str]]) -> dict[str, float]:
-    holders = Counter(term for counts in documents for term in counts)
-    return {
-        term: math.log(1 + (len(documents) - held + 0.5) / (held + 0.5)) for term, held in holders.items()
-    }
-
-
-def bm25(
-    counts: Counter[str], rarity: dict[str, float], relative_length: float = 1, length_weight: float = 0
-) -> float:
-    damping = _SATURATION * (1 - length_weight + length_weight * relative_length)
-    return sum(
-        rarity.get(term, 0) * count * (_SATURATION + 1) / (count + damping) for term, count in counts.items()
-    )
+    end = "s?(?![a-z])" if len(term) <= 3 else ""
+    starts = (f"{lower}(?<![A-Za-z]{lower})", title, f"{upper}(?<![A-Z]{upper})")
+    return [re.compile(start + end) for start in starts]

@@ -1,149 +1,147 @@
-"""Ranks a repo's files for a request, with no model and no state but the commit."""
+"""Gives each file its chance of being the one to change, with no model and no state but the commit."""
 
-import posixpath
+import math
 import re
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
 
-from dengine_action.context.query import Query, bm25, rarities
-from dengine_action.source.kinds import (
-    CODE,
-    LOCK_FILES,
-    TYPESCRIPT,
-    holds_secrets,
-    is_test,
-    is_vendored,
-    without_extension,
-)
+from dengine_action.context.query import Counts, Query
+from dengine_action.context.scoring import Rarity, bm25, chances, coverage, rarities, relative
+from dengine_action.source.kinds import CODE, LOCK_FILES, TYPESCRIPT, holds_secrets, is_test, is_vendored
 from dengine_action.source.layout import Layout
-from dengine_action.workspace.snapshot import is_within
+from dengine_action.source.syntax import declared_names
+from dengine_action.workspace.snapshot import Snapshot, is_within
 
-_OTHER_TEXT = (
-    ".md",
-    ".mdx",
-    ".json",
-    ".css",
-    ".scss",
-    ".html",
-    ".yml",
-    ".yaml",
-    ".graphql",
-    ".prisma",
-    ".sql",
-)
-_GENERATED = re.compile(r"\.min\.|\.map$|CHANGELOG|(?:^|/)(?:dist|vendor|compiled)/")
-_SIDE_FOLDER = re.compile(
+# Log-odds, fitted to replayed commits. Check any change with benchmarks/recall.py.
+_BM25 = 2.0
+_TERMS_IN_TEXT = 0.8
+_PHRASES_IN_TEXT = 0.5
+_TERMS_IN_PATH = 1.1
+_FOLDER_IS_NAMED = 1.7
+_DECLARES_A_WORD = 0.2
+_LOG_SIZE = 0.36
+_IMPORTED_BY_LEADERS = 1.3
+_SIDE_FOLDER = -1.6
+# Set by judgement, since the replay asks only for TypeScript source. Naming the kind lifts the penalty.
+_OTHER_CODE = -1.0
+_TEST = -3.5
+_NOT_CODE = -3.5
+
+_LEADERS = 10
+_SMALLEST_SIZE = 200
+_LARGEST_TEXT_FILE = 100_000
+_TEXT = (".md", ".mdx", ".json", ".css", ".scss", ".html", ".yml", ".yaml", ".graphql", ".prisma", ".sql")
+_GENERATED = re.compile(r"\.min\.|CHANGELOG|(?:^|/)(?:dist|vendor|compiled)/")
+_SIDE = re.compile(
     r"(?:^|/)(?:examples?|playgrounds?|samples?|demos?|\w*fixtures?\w*|templates?[\w-]*|docs?)/"
 )
-_DECLARED = re.compile(
-    r"\n(?:export )?(?:default |declare |abstract |async )*(?:function\*? |const |let |class |interface |type |enum )([\w$]+)"
-)
-_LARGEST_OTHER_FILE = 100_000
-_FINALISTS = 150
-_LEADERS = 10
-
-W = dict(
-    length=0.4,
-    path=1.0,
-    name=0.6,
-    declares=1.0,
-    declared=0.5,
-    spread=0.15,
-    back=0.1,
-    test=0.4,
-    side=0.5,
-    other=0.3,
-    js=0.8,
-    near=0.1,
-)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Ranked:
     path: str
-    score: float
-    declares: list[str] = field(default_factory=list)
-    """The request's words that this file declares."""
+    chance: float
+    matches: bool
+    """Whether any term of the request is in it, or in its path."""
+    declares: list[str]
+    """The request's words that it declares."""
 
 
 @dataclass(frozen=True)
 class Ranking:
     files: list[Ranked]
-    rarity: dict[str, float]
+    rarity: Rarity
 
 
-def rank(query: Query, layout: Layout, first: Collection[str]) -> Ranking:
-    """The paths in `first` lead the list, whatever they score."""
-    snapshot = layout.snapshot
-    paths = [path for path in snapshot if _is_candidate(path, layout)]
-    bodies = {path: query.counts(text) for path, text in snapshot.texts(paths)}
-    places = {path: query.counts(path) for path in bodies}
-    rarity = rarities([counts + places[path] for path, counts in bodies.items()])
-    path_rarity = rarities(list(places.values()))
-    usual_size = sum(snapshot.entries[path].size for path in bodies) / max(len(bodies), 1) or 1
-    scores = {
-        path: bm25(counts, rarity, snapshot.entries[path].size / usual_size, W["length"])
-        + W["path"] * bm25(+Counter(dict.fromkeys(places[path], 1)), path_rarity)
-        + W["name"] * bm25(query.counts(without_extension(posixpath.basename(path))), path_rarity)
-        for path, counts in bodies.items()
-    }
-    files = _best_first([Ranked(path, score * _prior(path, query)) for path, score in scores.items()])
-    _add_declarations_and_imports(files, query, layout, rarity)
-    named = {path for path in first if snapshot.is_readable(path) and not holds_secrets(path)}
-    files += [Ranked(path, 0) for path in sorted(named - scores.keys())]
-    return Ranking(sorted(_best_first(files), key=lambda file: file.path not in named), rarity)
+@dataclass(frozen=True, slots=True)
+class _Hits:
+    path: str
+    size: int
+    in_text: Counts
+    in_path: Counts
+    phrases: Counts
+    declares: list[str]
 
 
-def _best_first(files: list[Ranked]) -> list[Ranked]:
-    return sorted(files, key=lambda file: (-file.score, not file.path.endswith(TYPESCRIPT), file.path))
+def rank(query: Query, layout: Layout) -> Ranking:
+    files = _search(query, layout.snapshot)
+    rarity = rarities([file.in_text | file.in_path for file in files], query.term_weight)
+    scores = _scores(files, query, rarity)
+    inflow = _imported_by_leaders([file.path for file in files], chances(scores), layout)
+    scores = [
+        score + _IMPORTED_BY_LEADERS * math.sqrt(inflow.get(file.path, 0))
+        for file, score in zip(files, scores, strict=True)
+    ]
+    ranked = [
+        Ranked(file.path, chance, bool(file.in_text or file.in_path), file.declares)
+        for file, chance in zip(files, chances(scores), strict=True)
+    ]
+    return Ranking(sorted(ranked, key=lambda file: (-file.chance, file.path)), rarity)
 
 
-def _add_declarations_and_imports(
-    files: list[Ranked], query: Query, layout: Layout, rarity: dict[str, float]
-) -> None:
-    """A second look at the best files: what they declare, and what they are linked to."""
-    by_path = {file.path: file for file in files}
-    imports: dict[str, set[str]] = {}
-    for path, text in layout.snapshot.texts(
-        file.path for file in files[:_FINALISTS] if file.path.endswith(CODE)
-    ):
-        file = by_path[path]
-        declared = list(dict.fromkeys(_DECLARED.findall("\n" + text)))
-        file.declares = [name for name in declared if name in query.words]
-        exact = sum(rarity.get(name.lower(), 0) for name in file.declares)
-        closest = max((bm25(query.counts(name), rarity) for name in declared), default=0)
-        file.score += (W["declares"] * exact + W["declared"] * closest) * _prior(path, query)
-        imports[path] = set(layout.imports_of(path, text))
-    bonuses: dict[str, float] = {}
-    for leader in _best_first(files)[:_LEADERS]:
-        folder = posixpath.dirname(leader.path)
-        links = [(path, W["spread"]) for path in imports.get(leader.path, ())]
-        links += [(path, W["back"]) for path, targets in imports.items() if leader.path in targets]
-        links += [(path, W["near"]) for path in by_path if path.rpartition("/")[0] == folder]
-        for path, share in links:
-            bonuses[path] = max(bonuses.get(path, 0), share * leader.score)
-    for path, bonus in bonuses.items():
-        if path in by_path:
-            by_path[path].score += bonus * _prior(path, query)
+def _search(query: Query, snapshot: Snapshot) -> list[_Hits]:
+    counts_in_name = cache(query.counts)
+    files = []
+    for path, text in snapshot.texts(path for path in snapshot if _is_candidate(path, snapshot)):
+        counts = query.counts(text)
+        in_path = {term: 1 for name in path.split("/") for term in counts_in_name(name)}
+        declared = declared_names(text) if (counts or query.names) and path.endswith(CODE) else []
+        declares = [name for name in dict.fromkeys(declared) if name in query.words]
+        files.append(_Hits(path, len(text), counts, in_path, query.phrases(text, counts), declares))
+    return files
 
 
-def _is_candidate(path: str, layout: Layout) -> bool:
-    snapshot = layout.snapshot
+def _is_candidate(path: str, snapshot: Snapshot) -> bool:
     is_text = path.endswith(CODE) or (
-        path.endswith(_OTHER_TEXT) and snapshot.entries[path].size < _LARGEST_OTHER_FILE
+        path.endswith(_TEXT) and snapshot.entries[path].size < _LARGEST_TEXT_FILE
     )
-    unwanted = (
-        path.endswith(LOCK_FILES) or _GENERATED.search(path) or is_vendored(path) or holds_secrets(path)
+    return (
+        is_text
+        and is_within(path, snapshot.repo.folder)
+        and not (path.endswith(LOCK_FILES) or _GENERATED.search(path) or is_vendored(path))
+        and not holds_secrets(path)
     )
-    return is_text and not unwanted and is_within(path, snapshot.repo.folder)
 
 
-def _prior(path: str, query: Query) -> float:
-    """Most requests are about source code, unless they say otherwise."""
-    prior = 1.0 if path.endswith(TYPESCRIPT) else W["js"] if path.endswith(CODE) else W["other"]
-    if is_test(path) and not {"test", "spec"} & set(query.terms):
-        prior *= W["test"]
-    if (side := _SIDE_FOLDER.search(path)) and not query.counts(side[0]):
-        prior *= W["side"]
-    return prior
+def _scores(files: list[_Hits], query: Query, rarity: Rarity) -> list[float]:
+    path_rarity = rarities([file.in_path for file in files], query.term_weight)
+    phrase_rarity = rarities([file.phrases for file in files], query.term_weight)
+    usual_size = sum(file.size for file in files) / (len(files) or 1) or 1
+    text_scores = relative([bm25(file.in_text, rarity, file.size / usual_size) for file in files])
+    words = {word.lower() for word in query.words}
+    return [
+        _BM25 * text_score
+        + _TERMS_IN_TEXT * coverage(file.in_text, rarity)
+        + _PHRASES_IN_TEXT * coverage(file.phrases, phrase_rarity)
+        + _TERMS_IN_PATH * coverage(file.in_path, path_rarity)
+        + _FOLDER_IS_NAMED * bool(file.in_path and words.intersection(file.path.lower().split("/")[:-1]))
+        + _DECLARES_A_WORD * sum(rarity.get(name.lower(), 0) for name in file.declares)
+        + _LOG_SIZE * math.log(file.size + _SMALLEST_SIZE)
+        + _kind_penalty(file.path, query, words)
+        for file, text_score in zip(files, text_scores, strict=True)
+    ]
+
+
+def _kind_penalty(path: str, query: Query, words: set[str]) -> float:
+    """Most requests are about TypeScript source, unless they say otherwise."""
+    penalty = 0.0
+    if not path.endswith(TYPESCRIPT):
+        is_asked_for = path.rpartition(".")[2] in words
+        penalty += _OTHER_CODE if is_asked_for or path.endswith(CODE) else _NOT_CODE
+    if is_test(path):
+        penalty += _OTHER_CODE if words & {"test", "tests", "spec", "specs"} else _TEST
+    if (side := _SIDE.search(path)) and not query.counts(side[0]):
+        penalty += _SIDE_FOLDER
+    return penalty
+
+
+def _imported_by_leaders(paths: list[str], first_chances: list[float], layout: Layout) -> dict[str, float]:
+    """For each file, the summed chance of the best files that import it."""
+    leaders = dict(sorted(zip(paths, first_chances, strict=True), key=lambda item: -item[1])[:_LEADERS])
+    layout.snapshot.preload(leaders)
+    inflow: dict[str, float] = defaultdict(float)
+    for path, chance in leaders.items():
+        for target in layout.imports_of(path, layout.snapshot.text(path)):
+            inflow[target] += chance
+    return inflow

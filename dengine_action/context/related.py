@@ -1,21 +1,26 @@
 """Code outside the picked lines that an edit depends on: what they use, and what calls them."""
 
 import re
+from collections.abc import Iterator
 
+from dengine_action.context.excerpts import Source
 from dengine_action.context.picks import Pick, can_show
-from dengine_action.context.query import Query
-from dengine_action.context.slicing import Source
-from dengine_action.source.kinds import SCRIPTS
+from dengine_action.context.query import IDENTIFIER, Query
+from dengine_action.source.kinds import CODE, SCRIPTS, without_extension
 from dengine_action.source.layout import Layout
+from dengine_action.source.syntax import declared_names
+from dengine_action.workspace.snapshot import Snapshot
 
 _SIGNATURE_CHANGE = re.compile(
-    r"\b(?:signatures?|param(?:eter)?s?|arg(?:ument)?s?|callers?|call sites?|async|return type|returns? an?"
-    r"|takes?|accepts?|required|rename)\b",
+    r"\b(?:signatures?|par[aá]m(?:eter|etro)?s?|arg(?:ument|umento)?s?|callers?|call sites?|async"
+    r"|return type|returns? an?|takes?|accepts?|required|rename)\b",
     re.IGNORECASE,
 )
-_LONGEST_SIGNATURE = 14
-_MOST_IMPORTS_READ = 12
-_MOST_CALLERS = 12
+_LONGEST_SIGNATURE = 20
+_MOST_IMPORTS_READ = 40
+_MOST_IMPORTS_PARSED = 5
+_MOST_CALLERS = 20
+_MOST_CALLS_IN_A_FILE = 20
 _MOST_CHANGING_SYMBOLS = 3
 
 
@@ -23,22 +28,25 @@ def callers(sources: list[Source], picks: list[Pick], query: Query, layout: Layo
     """Where a symbol whose signature is to change is used."""
     if not _SIGNATURE_CHANGE.search(query.request):
         return []
-    asked = {*query.words, *(name for pick in picks for name in pick.symbols)}
-    changing = [
+    certain = {*query.names, *(name for pick in picks for name in pick.symbols)}
+    changing = dict.fromkeys(
         (source.path, symbol.name)
         for source in sources
         for symbol in source.symbols
-        if symbol.name in asked and (not symbol.is_member or symbol.name in query.names)
-    ]
-    found: list[Pick] = []
-    for home, name in list(dict.fromkeys(changing))[:_MOST_CHANGING_SYMBOLS]:
-        word = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
-        users = [path for path in layout.snapshot.mentioning(name) if path.endswith(SCRIPTS)]
-        for path, text in layout.snapshot.texts(users):
-            if len(found) < _MOST_CALLERS and (path == home or _may_import(path, text, home, layout)):
-                rows = [range(row, row + 1) for row, line in enumerate(text.split("\n")) if word.search(line)]
-                found.append(Pick(path, f"uses {name}", lines=rows, only_these_parts=True))
-    return [pick for pick in found if can_show(pick.path, layout.snapshot)]
+        if symbol.name in certain or (symbol.name in query.words and not symbol.is_member)
+    )
+    found = (
+        pick for home, name in [*changing][:_MOST_CHANGING_SYMBOLS] for pick in _uses(name, home, layout)
+    )
+    return [pick for pick, _ in zip(found, range(_MOST_CALLERS), strict=False)]
+
+
+def _uses(name: str, home: str, layout: Layout) -> Iterator[Pick]:
+    snapshot = layout.snapshot
+    for path, text in snapshot.texts(path for path in snapshot.mentioning(name) if path.endswith(CODE)):
+        if (path == home or _may_import(path, text, home, layout)) and can_show(path, snapshot):
+            rows = Source(path, text).rows_with(name)[:_MOST_CALLS_IN_A_FILE]
+            yield Pick(path, f"uses {name}", uses=rows, only_these_parts=True)
 
 
 def _may_import(path: str, text: str, home: str, layout: Layout) -> bool:
@@ -47,37 +55,41 @@ def _may_import(path: str, text: str, home: str, layout: Layout) -> bool:
     return any(target == home or home.startswith(re.sub(r"index\.\w+$", "", target)) for target in targets)
 
 
-def used_declarations(sources: list[Source], layout: Layout, query: Query, room: int) -> list[Source]:
-    """Signatures and types that the shown lines use. Those in the same files are added in place."""
-    snapshot = layout.snapshot
-    shown = {source.path for source in sources}
-    elsewhere: dict[str, Source] = {}
-    wanted: list[tuple[int, Source, range]] = []
-    for source in (source for source in sources if source.path.endswith(SCRIPTS)):
-        code = source.text_of(
-            row for chunk in source.chunks if not chunk.is_import for row in chunk.lines if row in source.seen
-        )
-        used = set(re.findall(r"[\w$]+", code))
-        imported = used & set(
-            re.findall(r"[\w$]+", source.text_of(r for c in source.chunks if c.is_import for r in c.lines))
-        )
-        targets = layout.imports_of(source.path, source.text)
-        targets = [path for path in targets if path.endswith(SCRIPTS) and path not in shown][
-            :_MOST_IMPORTS_READ
-        ]
-        snapshot.preload(targets)
-        homes = [(source, used)]
-        for path in targets:
-            if can_show(path, snapshot):
-                homes.append((elsewhere.setdefault(path, Source(path, snapshot.text(path))), imported))
-        for home, names in homes:
-            for symbol in home.symbols:
-                if (
-                    symbol.name in names
-                    and not symbol.is_member
-                    and len(symbol.signature) <= _LONGEST_SIGNATURE
-                ):
-                    wanted.append((len(query.counts(home.text_of(symbol.signature))), home, symbol.signature))
-    for _, home, rows in sorted(wanted, key=lambda item: -item[0]):
-        room = home.show(rows, room)
-    return [source for source in elsewhere.values() if source.seen]
+def used_declarations(sources: list[Source], snapshot: Snapshot, layout: Layout, room: int) -> list[Source]:
+    """Signatures and types that the shown lines use. Those in `sources` are added in place."""
+    homes = {source.path: source for source in sources}
+    wanted = [item for source in sources for item in _used_names(source, snapshot, layout)]
+    for _, path, name in sorted(wanted):
+        if path not in homes and len(homes) < len(sources) + _MOST_IMPORTS_PARSED:
+            homes[path] = Source(path, snapshot.text(path))
+        for symbol in homes[path].symbols if path in homes else ():
+            if symbol.name == name and not symbol.is_member and len(symbol.signature) <= _LONGEST_SIGNATURE:
+                room -= homes[path].show(symbol.signature, room)
+        if room < _LONGEST_SIGNATURE:
+            break
+    return [source for source in homes.values() if source.seen and source not in sources]
+
+
+def _used_names(source: Source, snapshot: Snapshot, layout: Layout) -> Iterator[tuple[int, str, str]]:
+    """Each with its place in the order of need, and its file. The lines chosen first need theirs most."""
+    imports = {row for chunk in source.chunks if chunk.is_import for row in chunk.lines}
+    used = dict.fromkeys(IDENTIFIER.findall(source.text_of(row for row in source.seen if row not in imports)))
+    imported = used.keys() & set(IDENTIFIER.findall(source.text_of(imports)))
+    homes = {} if source.is_whole else {symbol.name: source.path for symbol in source.symbols}
+    for path in _imported_files(source, snapshot, layout) if imported else ():
+        for name in imported.intersection(declared_names(snapshot.text(path))):
+            homes.setdefault(name, path)
+    return ((place, homes[name], name) for place, name in enumerate(used) if name in homes)
+
+
+def _imported_files(source: Source, snapshot: Snapshot, layout: Layout) -> list[str]:
+    """With those behind an index file."""
+    paths = layout.imports_of(source.path, source.text)[:_MOST_IMPORTS_READ]
+    snapshot.preload(paths)
+    indexes = [
+        path for path in paths if without_extension(path).endswith("/index") and can_show(path, snapshot)
+    ]
+    paths += [target for index in indexes for target in layout.imports_of(index, snapshot.text(index))]
+    paths = [path for path in dict.fromkeys(paths) if path.endswith(SCRIPTS)][:_MOST_IMPORTS_READ]
+    snapshot.preload(paths)
+    return [path for path in paths if can_show(path, snapshot)]

@@ -1,20 +1,23 @@
-"""The short list that the selector sees, and when it need not be asked."""
+"""The short list that the selector sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dengine_action.context.picks import Pick, can_show, merged
-from dengine_action.context.query import Query, bm25
-from dengine_action.context.ranking import Ranked, Ranking
+from dengine_action.context.query import Query
+from dengine_action.context.ranking import Ranking
+from dengine_action.context.scoring import bm25
 from dengine_action.source.kinds import CODE
 from dengine_action.source.syntax import symbols
 from dengine_action.workspace.snapshot import Snapshot
 
-_LIST_CHARS = 4_400
-_FILES_WITH_SYMBOLS = 12
+_FEWEST_FILES = 20
+_MOST_FILES = 150
+_MOST_CHARS = 9_000
+_LEAST_CHANCE = 1 / 2_000
+_FILES_WITH_SYMBOLS = 10
 _SYMBOLS_FOR_A_FILE = 6
-_CHEAPER_THAN_ASKING_BYTES = 800
-_CLEAR_LEAD = 2.0
-_FALLBACK_FILES = 3
+_LONGEST_SYMBOL = 60
+_LARGEST_PARSED_FILE = 300_000
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,22 @@ class Candidate:
     symbols: list[str]
 
 
-def shortlist(ranking: Ranking, query: Query, snapshot: Snapshot, max_chars: int) -> list[Candidate]:
-    files = [file.path for file in ranking.files if file.score or file.path.endswith(CODE)]
-    snapshot.preload(files[:_FILES_WITH_SYMBOLS])
-    candidates: list[Candidate] = []
-    room = min(max_chars, _LIST_CHARS)
-    for path in files:
-        has_symbols = len(candidates) < _FILES_WITH_SYMBOLS and path.endswith(CODE)
+def shortlist(
+    ranking: Ranking, first: Sequence[str], query: Query, snapshot: Snapshot, max_chars: int
+) -> list[Candidate]:
+    """Short for a request that points somewhere, and longer for a vague one. `first` leads it."""
+    likely = [
+        file.path
+        for place, file in enumerate(ranking.files[:_MOST_FILES])
+        if (place < _FEWEST_FILES or file.chance >= _LEAST_CHANCE)
+        and (file.matches or file.path.endswith(CODE))
+    ]
+    paths = list(dict.fromkeys([*first, *likely]))
+    snapshot.preload(paths[:_FILES_WITH_SYMBOLS])
+    candidates = []
+    room = min(max_chars, _MOST_CHARS)
+    for place, path in enumerate(paths):
+        has_symbols = place < _FILES_WITH_SYMBOLS and snapshot.entries[path].size < _LARGEST_PARSED_FILE
         names = _telling_symbols(path, snapshot.text(path), query, ranking) if has_symbols else []
         room -= len(" ".join([path, *names])) + 1
         if room < 0:
@@ -41,49 +53,8 @@ def shortlist(ranking: Ranking, query: Query, snapshot: Snapshot, max_chars: int
 def _telling_symbols(path: str, text: str, query: Query, ranking: Ranking) -> list[str]:
     """Those closest to the request, then the largest."""
     scores = {
-        symbol.name: (
-            bm25(query.counts(symbol.name), ranking.rarity),
-            not symbol.is_member,
-            len(symbol.lines),
-        )
+        symbol.name: (bm25(query.counts(symbol.name), ranking.rarity), len(symbol.lines))
         for symbol in symbols(path, text)
+        if len(symbol.name) <= _LONGEST_SYMBOL
     }
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_SYMBOLS_FOR_A_FILE]
-    return [name for name in best if scores[name][0] or scores[name][1]]
-
-
-def obvious_picks(
-    ranking: Ranking, query: Query, mentioned: list[Pick], snapshot: Snapshot
-) -> list[Pick] | None:
-    """The selection, where the request leaves no real choice."""
-    code = [file.path for file in ranking.files if file.score or file.path.endswith(CODE)]
-    if len(code) <= 1 or sum(snapshot.entries[path].size for path in code) <= _CHEAPER_THAN_ASKING_BYTES:
-        return merged(
-            [*mentioned, *(Pick(path, "the repo is tiny") for path in code if can_show(path, snapshot))]
-        )
-    named = {pick.path for pick in mentioned}
-    others = [file for file in ranking.files if file.path not in named]
-    best_named = max((file.score for file in ranking.files if file.path in named), default=0)
-    wants_another = any(
-        set(file.declares) & set(query.names) or _is_called_by_name(file, query) for file in others
-    )
-    if named and not wants_another and (not others or best_named >= _CLEAR_LEAD * others[0].score):
-        return mentioned
-    return None
-
-
-def _is_called_by_name(file: Ranked, query: Query) -> bool:
-    return file.path.endswith(CODE) and file.path.rpartition("/")[2].partition(".")[0] in query.words
-
-
-def local_picks(ranking: Ranking, mentioned: list[Pick], snapshot: Snapshot) -> list[Pick]:
-    """The selection without a selector."""
-    best = ranking.files[:_FALLBACK_FILES]
-    picks = [
-        Pick(
-            file.path, f"declares {', '.join(file.declares)}" if file.declares else f"ranked {place} locally"
-        )
-        for place, file in enumerate(best, 1)
-        if file.score * _CLEAR_LEAD >= best[0].score and can_show(file.path, snapshot)
-    ]
-    return merged([*mentioned, *picks])
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:_SYMBOLS_FOR_A_FILE]

@@ -1,164 +1,136 @@
-"""Fits the picked files into a budget: small ones whole, large ones by their most relevant parts."""
+"""Chooses the lines to show: what was pointed at, small files whole, then the likeliest chunks."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import groupby
+from collections.abc import Iterable, Iterator
 
-from dengine_action.context.chunks import Chunk, cut
+from dengine_action.context.chunks import Chunk
+from dengine_action.context.excerpts import Source
 from dengine_action.context.picks import Pick
-from dengine_action.context.query import Query, bm25, rarities
-from dengine_action.source.kinds import SCRIPTS, split_lines
-from dengine_action.source.syntax import Symbol, symbols
+from dengine_action.context.query import Query
+from dengine_action.context.relevance import chunk_chances
 
-_LONGEST_LINE = 1_000
-_NAMES_IN_AN_OUTLINE = 8
-_SHORTEST_GAP = 3
-_LINES_AROUND_FOCUS = 6
-_GAP_CHARS = 60
-_PINNED = 1e6
+_SMALL_FILE_CHARS = 4_000
+# Between these two sizes, a slice grows for as long as the next chunk is worth its characters.
+_FEWEST_CHARS = 5_000
+_MOST_CHARS = 26_000
+_LEAST_CHANCE_PER_CHAR = 1.6e-5
+_CHANCE_BESIDE_A_POINTER = 0.2
+_LINES_AROUND_A_POINTER = 6
+_LINES_AROUND_A_USE = 3
+_MOST_CHARS_OF_USES = 8_000
+_LONGEST_UNSLICED_SYMBOL = 80
+_MOST_USES_OF_A_SYMBOL = 10
+_HEADING_LINES = 8
+_ABOUT_THE_WHOLE_FILE = re.compile(
+    r"\b(?:every|each|all) (?:\w+ ){0,3}(?:function|method|class(?:es)?|export|comment|type|interface"
+    r"|component|call|use|usage|occurrence|variable|string|test)s?\b"
+    r"|\b(?:throughout|(?:whole|entire) file)\b",
+    re.IGNORECASE,
+)
 
-S = dict(length=0.3, near=0.35, owner=0.4, name=0.6, link=0.25, imports=0.5, even=0.5, decay=0.7, small=3000)
+Picked = list[tuple[Pick, Source]]
 
 
-@dataclass(frozen=True)
-class Excerpt:
-    path: str
-    text: str
-    seen: frozenset[int]
-    is_partial: bool
-    editable: bool = True
+def choose_lines(picked: Picked, query: Query, room: int) -> None:
+    """Marks them in each source. In each step, what comes first in `picked` is served first."""
+    slicer = _Slicer(room)
+    main = [(pick, source) for pick, source in picked if not pick.only_these_parts]
+    for pick, source in main:
+        slicer.show_pointed(pick, source)
+    for pick, source in main:
+        if pick.whole or len(source.text) <= _SMALL_FILE_CHARS:
+            slicer.show(source, source.rows, share=2 / 3)
+    for _, source in main:
+        slicer.show_named(source, query)
+    for pick, source in picked:
+        if pick.only_these_parts:
+            slicer.show_pointed(pick, source, share=1 / 4)
+    slicer.show_uses(picked)
+    for _, source in main:
+        for chunk in source.chunks if not source.is_whole else ():
+            if chunk.is_import:
+                slicer.show(source, chunk.lines, share=1 / 4)
+    slicer.show_likely(main, query)
+    for pick, source in picked:
+        if pick.only_these_parts and not (pick.lines or pick.uses):
+            slicer.show_named(source, query, or_heading=True)
 
 
-class Source:
-    """A file, and the lines of it that are to be shown."""
+class _Slicer:
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self._spent = 0
 
-    def __init__(self, path: str, text: str) -> None:
-        self.path = path
-        self.text = text
-        self.lines = [line.rstrip("\r\n") for line in split_lines(text.removeprefix("\ufeff"))]
-        self.seen: set[int] = set()
+    def show(self, source: Source, rows: Iterable[int], share: float = 1) -> None:
+        """`share` is how much of the remaining room they may take."""
+        self._spent += source.show(rows, int((self._room - self._spent) * share))
 
-    @cached_property
-    def symbols(self) -> list[Symbol]:
-        return symbols(self.path, self.text) if self.path.endswith(SCRIPTS) else []
+    def show_pointed(self, pick: Pick, source: Source, share: float = 1) -> None:
+        for rows in _pointed_rows(pick, source):
+            self._show_from_the_top(source, rows, share)
+        for rows in pick.lines:
+            self.show(source, _around(source, rows, _LINES_AROUND_A_POINTER), share)
+        for rows in () if pick.only_these_parts else pick.lines:
+            for owner in next((it.owners for it in source.chunks if rows.start in it.lines), ()):
+                is_short = len(owner.lines) <= _LONGEST_UNSLICED_SYMBOL
+                self.show(source, owner.lines if is_short else owner.signature[:_HEADING_LINES], share=1 / 4)
 
-    @cached_property
-    def chunks(self) -> list[Chunk]:
-        return cut(self.path, self.text, len(self.lines), self.symbols)
+    def _show_from_the_top(self, source: Source, rows: range, share: float) -> None:
+        """All of them, or as many as leave room for the rest of the view."""
+        limit = self._spent + (self._room - self._spent) * share * 3 / 4
+        for row in rows:
+            if self._spent + source.cost([row]) > limit:
+                break
+            self.show(source, [row])
 
-    def text_of(self, rows: Iterable[int]) -> str:
-        return "\n".join(self.lines[row] for row in rows if row < len(self.lines))
+    def show_uses(self, picked: Picked) -> None:
+        limit = self._spent + min(_MOST_CHARS_OF_USES, (self._room - self._spent) // 2)
+        for pick, source in picked:
+            for row in pick.uses:
+                rows = _around(source, range(row, row + 1), _LINES_AROUND_A_USE)
+                self._spent += source.show(rows, limit - self._spent)
 
-    def show(self, rows: Iterable[int], room: int) -> int:
-        """Adds the rows if they fit, and returns the room that is left."""
-        new = {
-            row for row in rows if 0 <= row < len(self.lines) and len(self.lines[row]) <= _LONGEST_LINE
-        } - self.seen
-        islands = sum(row - 1 not in new and row - 1 not in self.seen for row in new)
-        cost = sum(len(self.lines[row].lstrip()) + 2 for row in new) + islands * _GAP_CHARS
-        if cost > room:
-            return room
-        self.seen |= new
-        return room - cost
+    def show_named(self, source: Source, query: Query, *, or_heading: bool = False) -> None:
+        for symbol in source.symbols if not source.is_whole else ():
+            if symbol.name in query.names and not (or_heading and symbol.is_member):
+                if len(symbol.lines) <= _LONGEST_UNSLICED_SYMBOL:
+                    self.show(source, symbol.lines, share=1 / 2)
+                elif or_heading:
+                    self.show(source, symbol.signature[:_HEADING_LINES])
 
-    def excerpt(self, *, editable: bool = True) -> Excerpt:
-        seen = set(self.seen)
-        parts = []
-        for is_seen, group in groupby(range(len(self.lines)), self.seen.__contains__):
-            rows = list(group)
-            if is_seen or (
-                editable and len(rows) < _SHORTEST_GAP and len(self.text_of(rows)) < 2 * _GAP_CHARS
-            ):
-                seen.update(rows)
-                parts.append(self.text_of(rows))
-            elif editable:
-                parts.append(self._outline(range(rows[0], rows[-1] + 1)))
-        return Excerpt(
-            self.path, "\n".join(parts), frozenset(seen), editable and len(seen) < len(self.lines), editable
+    def show_likely(self, picked: Picked, query: Query) -> None:
+        wants_all = bool(_ABOUT_THE_WHOLE_FILE.search(query.request))
+        offers = sorted(_offers(picked, query), key=lambda offer: -offer[0])
+        for worth, pick, source, chunk in offers:
+            is_cheap = self._spent < _FEWEST_CHARS and not (pick.symbols or pick.lines)
+            is_worth_it = worth >= _LEAST_CHANCE_PER_CHAR and self._spent < _MOST_CHARS
+            if is_cheap or is_worth_it or wants_all or pick.whole:
+                headings = [row for owner in chunk.owners for row in owner.signature[:_HEADING_LINES]]
+                self.show(source, [*headings, *chunk.lines], share=1 if pick.whole else 1 / 2)
+
+
+def _offers(picked: Picked, query: Query) -> Iterator[tuple[float, Pick, Source, Chunk]]:
+    chances = chunk_chances([source for _, source in picked], query)
+    for pick, source in picked:
+        weight = _CHANCE_BESIDE_A_POINTER if pick.symbols or pick.lines else 1
+        for chunk, chance in (
+            zip(source.chunks, chances[source.path], strict=True) if source.path in chances else ()
+        ):
+            # A lone blank line would otherwise look like a bargain.
+            yield weight * chance / max(source.cost(chunk.lines), 100), pick, source, chunk
+
+
+def _pointed_rows(pick: Pick, source: Source) -> Iterator[range]:
+    for rows in pick.lines:
+        yield _around(source, rows, 0)
+    for name in dict.fromkeys(pick.symbols):
+        declared = [symbol.lines for symbol in source.symbols if symbol.name == name]
+        # A nested function or an object's method is no symbol, so it is found by its name.
+        yield from declared or (
+            _around(source, range(row, row + 4 * _LINES_AROUND_A_POINTER), _LINES_AROUND_A_POINTER)
+            for row in source.rows_with(name)[:_MOST_USES_OF_A_SYMBOL]
         )
 
-    def _outline(self, gap: range) -> str:
-        hidden = [symbol for symbol in self.symbols if symbol.signature.start in gap]
-        largest = sorted(hidden, key=lambda symbol: -len(symbol.lines))[:_NAMES_IN_AN_OUTLINE]
-        names = " ".join(dict.fromkeys(symbol.name for symbol in hidden if symbol in largest))
-        return f"⋮ lines {gap.start + 1}-{gap.stop}" + (f": {names}" if names else "")
 
-
-def choose_lines(
-    picked: list[tuple[Pick, Source]], query: Query, room: int, rarity: dict[str, float]
-) -> None:
-    for pick, source in picked:
-        for focus in pick.lines:
-            rows = range(
-                focus.start - _LINES_AROUND_FOCUS, min(focus.stop + _LINES_AROUND_FOCUS, len(source.lines))
-            )
-            room = source.show(rows, room)
-    wanted = sorted(
-        (pair for pair in picked if not pair[0].only_these_parts), key=lambda pair: len(pair[1].text)
-    )
-    everything_fits = sum(len(source.text) for _, source in wanted) <= room
-    for pick, source in wanted:
-        is_small = len(source.text) <= min(S["small"], room / 2)
-        if everything_fits or is_small or pick.whole:
-            room = source.show(range(len(source.lines)), room)
-    sliced = [(pick, source) for pick, source in picked if len(source.seen) < len(source.lines)]
-    for _, source, chunk in sorted(_scored_chunks(sliced, query, rarity), key=lambda item: -item[0]):
-        headings = [row for owner in chunk.owners for row in owner.signature[:8]]
-        room = source.show([*headings, *chunk.lines], room)
-
-
-def _scored_chunks(
-    sliced: list[tuple[Pick, Source]], query: Query, repo_rarity: dict[str, float]
-) -> Iterable[tuple[float, Source, Chunk]]:
-    for pick, source in sliced:
-        scores = _relevance(source, query, repo_rarity)
-        best = max(scores, default=0) or 1
-        named = {*pick.symbols, *query.names}
-        for chunk, score in zip(source.chunks, scores, strict=True):
-            asked_for = [owner for owner in chunk.owners if owner.name in pick.symbols]
-            holds_focus = any(
-                focus.start in owner.lines and len(owner.lines) < 80
-                for focus in pick.lines
-                for owner in chunk.owners
-            )
-            is_named = any(owner.name in named and len(owner.lines) < 80 for owner in chunk.owners)
-            if asked_for or holds_focus or is_named:
-                yield _PINNED + score, source, chunk
-            elif chunk.is_import:
-                yield _PINNED / 2, source, chunk
-            elif not pick.only_these_parts:
-                # Each picked file is likely to change, so its best parts compete on a nearly even footing.
-                yield score / best ** S["even"], source, chunk
-
-
-def _relevance(source: Source, query: Query, repo_rarity: dict[str, float]) -> list[float]:
-    texts = [source.text_of(chunk.lines) for chunk in source.chunks]
-    counts = [query.counts(text) for text in texts]
-    rarity = {term: here * (repo_rarity.get(term, 1) + 1) ** 0.5 for term, here in rarities(counts).items()}
-    usual = len(source.text) / max(len(texts), 1) or 1
-    own = [
-        bm25(found, rarity, len(text) / usual, S["length"]) for found, text in zip(counts, texts, strict=True)
-    ]
-    # A change often lies beside the words that describe it: in the same function, or in one that it calls.
-    best_in: dict[str, float] = defaultdict(float)
-    best_user: dict[str, float] = defaultdict(float)
-    for chunk, text, score in zip(source.chunks, texts, own, strict=True):
-        for owner in chunk.owners[-1:]:
-            best_in[owner.name] = max(best_in[owner.name], score)
-        for name in set(re.findall(r"[\w$]{4,}", text)) if score else ():
-            best_user[name] = max(best_user[name], score)
-    nearby = list(own)
-    for order in (range(1, len(own)), range(len(own) - 2, -1, -1)):
-        for number in order:
-            nearby[number] = max(nearby[number], nearby[number - order.step] * S["decay"])
-    scores = []
-    for chunk, score, near in zip(source.chunks, own, nearby, strict=True):
-        for owner in chunk.owners[-1:]:
-            shrink = min(1, 60 / len(owner.lines)) ** 0.5
-            score += shrink * (S["owner"] * best_in[owner.name] + S["link"] * best_user[owner.name])
-            score += S["name"] * bm25(query.counts(owner.name), rarity)
-        scores.append(score + S["near"] * near)
-    return scores
+def _around(source: Source, rows: range, margin: int) -> range:
+    return source.rows[max(rows.start - margin, 0) : rows.stop + margin]

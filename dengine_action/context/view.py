@@ -1,20 +1,19 @@
 """Everything of the repo that one call sees."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dengine_action.context.conventions import rules_for
+from dengine_action.context.excerpts import Excerpt, Source
 from dengine_action.context.picks import Pick, can_show, merged
 from dengine_action.context.query import Query
 from dengine_action.context.related import callers, used_declarations
-from dengine_action.context.slicing import Excerpt, Source, choose_lines
-from dengine_action.settings import Settings
+from dengine_action.context.slicing import choose_lines
+from dengine_action.settings import Convention
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot
 
-V = dict(code=15_000, ref=1_000)
-_CHARS_FOR_A_TOKEN_OF_BUDGET = 1.5
-_WHOLE_FILE_REQUEST = re.compile(r"\b(?:every|each|all the|all of|throughout|whole file)\b", re.IGNORECASE)
+_REFERENCE_CHARS = 700
 
 
 @dataclass(frozen=True)
@@ -37,24 +36,21 @@ def build_view(
     query: Query,
     snapshot: Snapshot,
     layout: Layout,
-    settings: Settings,
-    tokens_left: int,
-    rarity: dict[str, float],
+    conventions: Sequence[Convention],
+    room: int,
 ) -> View:
-    """The view never takes more than about half of the tokens left, so that the reply has room."""
+    """`room` is the most characters of code. `snapshot` may be a draft that has moved on from `layout`."""
     snapshot.preload(pick.path for pick in picks)
     picks = [pick for pick in merged(picks) if can_show(pick.path, snapshot)]
     sources = {pick.path: Source(pick.path, snapshot.text(pick.path)) for pick in picks}
+    main = [sources[pick.path] for pick in picks if not pick.only_these_parts]
     if snapshot is layout.snapshot:
-        picks = merged([*picks, *callers(list(sources.values()), picks, query, layout)])
+        picks = merged([*picks, *callers(main, picks, query, layout)])
     picked = [(pick, sources.get(pick.path) or Source(pick.path, snapshot.text(pick.path))) for pick in picks]
-    room = int(tokens_left * _CHARS_FOR_A_TOKEN_OF_BUDGET)
-    if not (any(pick.whole for pick in picks) or _WHOLE_FILE_REQUEST.search(query.request)):
-        room = min(room, V["code"] + 400 * min(sum(len(pick.lines) for pick in picks), 20))
-    choose_lines(picked, query, room, rarity)
-    main = [source for pick, source in picked if not pick.only_these_parts]
-    references = used_declarations(main, layout, query, min(V["ref"], room // 8))
-    excerpts = [source.excerpt() for _, source in picked if source.seen or not source.lines]
+    choose_lines(picked, query, room)
+    references = used_declarations(main, snapshot, layout, min(_REFERENCE_CHARS, room // 8))
+    excerpts = [source.excerpt() for pick, source in picked if source.seen or not pick.only_these_parts]
     shown = [excerpt.path for excerpt in excerpts]
-    excerpts += [source.excerpt(editable=False) for source in references if source.path not in shown]
-    return View(picks, excerpts, rules_for(shown, settings.conventions, snapshot, query))
+    excerpts += [source.reference() for source in references if source.path not in shown]
+    rules = rules_for(shown, conventions, snapshot, query)
+    return View([pick for pick in picks if pick.path in shown], excerpts, rules)

@@ -1,11 +1,14 @@
 """Syntax trees, and the declarations in them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
+
+from dengine_action.source.kinds import SCRIPTS
 
 _NAMED = {
     *("function_declaration", "generator_function_declaration", "function_signature"),
@@ -18,6 +21,12 @@ _WRAPPERS = {
     *("lexical_declaration", "variable_declaration"),
 }
 _CONTAINERS = {"class_declaration", "abstract_class_declaration", "interface_declaration", "internal_module"}
+_DECLARED = re.compile(
+    r"\n(?=[acdefilt])(?:export )?(?:default |declare |abstract |async ){0,3}"
+    r"(?:function\*?|const enum|const|let|class|interface|type|enum) ([\w$]+)"
+)
+_LONGEST_MINIFIED_FILE = 200_000
+_MINIFIED_LINE = 1_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ def _language_of(path: str) -> Language:
     return _language(not path.endswith((".ts", ".mts", ".cts")))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def parse(path: str, text: str) -> Node:
     return Parser(_language_of(path)).parse(text.encode(errors="surrogateescape")).root_node
 
@@ -74,9 +83,20 @@ def declarations_in(statement: Node) -> Iterator[Node]:
             yield from declarations_in(child)
 
 
+def is_parsable(path: str, text: str) -> bool:
+    """A large minified file takes seconds to parse, and has no lines to tell its symbols apart."""
+    is_minified = len(text) > max(_LONGEST_MINIFIED_FILE, _MINIFIED_LINE * text.count("\n"))
+    return path.endswith(SCRIPTS) and not is_minified
+
+
+def declared_names(text: str) -> list[str]:
+    """The top-level names of formatted code, at a small part of the cost of parsing it."""
+    return _DECLARED.findall("\n" + text.removeprefix("\ufeff"))
+
+
 def symbols(path: str, text: str) -> list[Symbol]:
     """Top-level declarations, and the members of classes, interfaces and namespaces."""
-    return list(_symbols_under(parse(path, text), is_member=False))
+    return list(_symbols_under(parse(path, text), is_member=False)) if is_parsable(path, text) else []
 
 
 def _symbols_under(parent: Node, *, is_member: bool) -> Iterator[Symbol]:

@@ -1,0 +1,95 @@
+"""A file, the lines of it that are to be shown, and how they are written out."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from dengine_action.context.chunks import Chunk, cut
+from dengine_action.source.kinds import split_lines
+from dengine_action.source.syntax import Symbol, symbols
+
+_NAMES_IN_AN_OUTLINE = 40
+_GAP_CHARS = 30
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    path: str
+    text: str
+    seen: frozenset[int]
+    is_partial: bool
+    editable: bool = True
+
+
+class Source:
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+        self.lines = [line.rstrip("\r\n") for line in split_lines(text.removeprefix("\ufeff"))]
+        self.seen: dict[int, None] = {}
+        """The rows to show, in the order that they were chosen."""
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        return symbols(self.path, self.text)
+
+    @cached_property
+    def chunks(self) -> list[Chunk]:
+        return cut(self.path, self.text, self.lines, self.symbols)
+
+    @property
+    def rows(self) -> range:
+        return range(len(self.lines))
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.seen) == len(self.lines)
+
+    def text_of(self, rows: Iterable[int]) -> str:
+        return "\n".join(self.lines[row] for row in rows if row < len(self.lines))
+
+    def rows_with(self, name: str) -> list[int]:
+        word = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
+        return [row for row, line in enumerate(self.lines) if name in line and word.search(line)]
+
+    def cost(self, rows: Iterable[int]) -> int:
+        """In characters. Indentation is about one token, however deep."""
+        return sum(len(self.lines[row].lstrip()) + 2 for row in rows)
+
+    def show(self, rows: Iterable[int], room: int) -> int:
+        """Adds the rows if all fit in the room, and returns what they cost."""
+        new = dict.fromkeys(row for row in rows if 0 <= row < len(self.lines) and row not in self.seen)
+        islands = sum(row > 0 and row - 1 not in new and row - 1 not in self.seen for row in new)
+        cost = self.cost(new) + islands * _GAP_CHARS
+        if cost > room:
+            return 0
+        self.seen |= new
+        return cost
+
+    def excerpt(self) -> Excerpt:
+        seen = set(self.seen)
+        outline = {} if self.is_whole else self._outline()
+        parts = []
+        for is_seen, group in groupby(self.rows, self.seen.__contains__):
+            rows = list(group)
+            if is_seen or self.cost(rows) <= 2 * _GAP_CHARS:
+                seen.update(rows)
+                parts.append(self.text_of(rows))
+            else:
+                names = " ".join(dict.fromkeys(outline[row] for row in rows if row in outline))
+                parts.append(f"⋮ lines {rows[0] + 1}-{rows[-1] + 1}" + (f": {names}" if names else ""))
+        return Excerpt(self.path, "\n".join(parts), frozenset(seen), len(seen) < len(self.lines))
+
+    def reference(self) -> Excerpt:
+        """Declarations to read, with no marks between them."""
+        return Excerpt(
+            self.path, self.text_of(sorted(self.seen)), frozenset(self.seen), False, editable=False
+        )
+
+    def _outline(self) -> dict[int, str]:
+        """The largest declarations that are left out, by row."""
+        hidden = [symbol for symbol in self.symbols if symbol.signature.start not in self.seen]
+        largest = sorted(hidden, key=lambda symbol: -len(symbol.lines))[:_NAMES_IN_AN_OUTLINE]
+        return {symbol.signature.start: symbol.name for symbol in largest}
