@@ -6,9 +6,9 @@ from html import escape
 from benchmarks.summary import Summary
 
 _WIDTH = 800
-_NAMES_END = 130
+_NAMES_END = 140
 _PANEL = 325
-_LONGEST_BAR = 245
+_LONGEST_BAR = 230
 _TOP = 40
 _ROW = 32
 # A page's theme need not be the system's, so these are mid-tones that read on white and on black.

@@ -29,8 +29,9 @@ class LiveModel:
                 headers={"Authorization": f"Bearer {settings.llm_api_key.get_secret_value().strip()}"},
                 timeout=settings.llm_timeout,
             )
-            if response.ok and response.json().get("choices"):
-                return response.json()
+            answer: Json = response.json() if response.ok else {}
         except requests.RequestException as error:
             raise NoAnswer(502, {"error": {"message": str(error)}}) from None
-        raise NoAnswer(response.status_code, response.content)
+        if not answer.get("choices"):
+            raise NoAnswer(response.status_code, response.content)
+        return answer

@@ -73,7 +73,8 @@ class Aider(Peer):
 
 def _aider_block(edit: Edit) -> str:
     search = edit.search and f"{edit.search}\n"
-    return block(f"{edit.path}\n```typescript", search, f"{edit.replace}\n") + "```\n"
+    opened = block(f"{edit.path}\n```typescript", search, f"{edit.replace}\n")
+    return f"{opened}```\n"
 
 
 class OpenCode(Peer):
@@ -88,7 +89,7 @@ class OpenCode(Peer):
             "options": {"baseURL": url, "apiKey": API_KEY},
             "models": {"benchmark": {"limit": {"context": _CONTEXT_TOKENS, "output": _OUTPUT_TOKENS}}},
         }
-        config = {"provider": {"loopback": provider}, "enabled_providers": ["loopback"]}
+        config: Json = {"provider": {"loopback": provider}, "enabled_providers": ["loopback"]}
         config |= {"share": "disabled", "lsp": False, "formatter": False}
         # OpenCode installs its plugin kit from npm unless this folder says that it has it.
         lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}

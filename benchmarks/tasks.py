@@ -57,7 +57,7 @@ def failed_check(task: Task, repo: Path) -> str:
     """Why the code in `repo` fails the task's check, or nothing if it passes."""
     if not task.check:
         return ""
-    command = ["node", _HERE / "check.mjs", repo, repo.with_name("built"), task.check]
+    command: list[str | Path] = ["node", _HERE / "check.mjs", repo, repo.with_name("built"), task.check]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     except subprocess.TimeoutExpired:

@@ -34,7 +34,7 @@ def saving(pairs: Sequence[Pair]) -> Saving:
 
     def share(tasks: Sequence[str]) -> float:
         paid = sum(before[task] for task in tasks)
-        return (paid - sum(after[task] for task in tasks)) / max(paid, 1)
+        return (paid - sum(after[task] for task in tasks)) / paid if paid else 0.0
 
     tasks, dice = sorted(before), random.Random(_SEED)
     cuts = quantiles((share(dice.choices(tasks, k=len(tasks))) for _ in range(RESAMPLES)), n=40)
@@ -62,7 +62,7 @@ class Rule:
         changes = [*(f"drops {text!r}" for text in self.drops), *(f"adds {text!r}" for text in self.adds)]
         return (
             f"The candidate passes if it {' and '.join(changes)}, is right at least as often as the "
-            f"baseline, and the 95% interval of its saving lies above {self.least_saving:.0%}."
+            f"baseline, no run breaks off, and the saving's 95% interval lies above {self.least_saving:.0%}."
         )
 
     def firings(self, pairs: Sequence[Pair]) -> dict[str, int]:
@@ -73,6 +73,8 @@ class Rule:
         before, after = (sum(run.is_right for run in arm) for arm in zip(*pairs, strict=True))
         holds = {
             "the mechanism did not fire": min(self.firings(pairs).values(), default=0) > 0,
+            # A run that breaks off is cheap for the wrong reason.
+            "a run broke off": all(run.outcome not in ("error", "crash") for pair in pairs for run in pair),
             "fewer answers are right": after >= before,
             "no answer is right": after > 0,
             "one task gives no interval": len({run.task for run, _ in pairs}) > 1,

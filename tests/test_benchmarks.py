@@ -1,5 +1,6 @@
 """The benchmarks' own instruments: each must be able to say no."""
 
+import sys
 from dataclasses import replace
 
 import pytest
@@ -9,13 +10,14 @@ from benchmarks.compare import matched_pairs
 from benchmarks.exchange import replies_from, saving_prompts
 from benchmarks.live import LiveModel
 from benchmarks.meter import Call, Meter, completion
-from benchmarks.runs import Run
+from benchmarks.runs import Run, run_task
 from benchmarks.summary import summarise
 from benchmarks.tasks import TASKS
 from benchmarks.tokens import count_tokens
 from benchmarks.tools import DEngine
 from benchmarks.verdict import Rule, saving
 from dengine_action.model.recorded import serving
+from tests.support.repos import ROOT
 
 RULE = Rule(drops=["EXTRA"])
 
@@ -73,6 +75,12 @@ def test_a_saving_fails_if_it_costs_a_right_answer():
     ]
 
 
+def test_a_run_that_breaks_off_voids_the_comparison():
+    first, *rest = pairs_costing(10, 80, 80)
+    broken = tuple(replace(run, outcome="error", fault="error") for run in first)
+    assert RULE.failures([broken, *rest]) == ["a run broke off"]
+
+
 def test_the_bill_holds_cached_input_and_hidden_reasoning():
     assert call(100, prompt_tokens_details={"cached_tokens": 90}).billed == 100
     assert call(100, total_tokens=150).billed == 150
@@ -93,6 +101,14 @@ def test_pairs_alternate_by_task_and_by_repeat():
     pairs = list(matched_pairs(DEngine("a"), DEngine("b"), list(TASKS.values())[:2], 2, note))
     assert pairs == [("a", "b")] * 4
     assert "".join(order) == "ab" + "ba" + "ba" + "ab"
+
+
+def test_the_send_all_baseline_sends_what_the_product_leaves_out():
+    files = {".dengine.yml": (ROOT / "benchmarks/shop-conventions.yml").read_bytes()}
+    tools = (DEngine(command=[sys.executable, "-m", "benchmarks.send_all"]), DEngine())
+    pair = tuple(run_task(tool, TASKS["trap-already-there"], more_files=files) for tool in tools)
+    assert [run.fault for run in pair] == ["", ""]
+    assert list(Rule(drops=["MOVE old/path", "reuse a product's id"]).firings([pair]).values()) == [1, 1]
 
 
 def test_a_prompt_must_hold_the_lines_that_the_reply_quotes():
