@@ -67,6 +67,8 @@ class Attempt:
             self._repairs_left = 0
             self.draft = self._drafter.with_recipe(self.draft, recipe)
             return
+        if job.is_fix:
+            self.session.warm_up()
         errors = self._find_errors() if job.is_fix else ""
         check_model_settings(self._settings)
         workshop.warm_up()

@@ -118,6 +118,11 @@ class Settings(RepoSettings):
     llm_api_key: SecretStr = Field(SecretStr(""), description="The provider's key.")
     llm_base_url: str = Field("https://api.openai.com/v1", description="Any OpenAI-compatible server.")
 
+    @property
+    def llm_address(self) -> str:
+        """The URL for messages, without a password or key that it may hold."""
+        return re.sub(r"[^/]*@|\?.*", "", self.llm_base_url)
+
 
 # Structured settings have no flat spelling, so only .dengine.yml sets them.
 FLAT_SETTINGS = tuple(name for name in Settings.model_fields if name not in ("conventions", "tasks"))

@@ -34,7 +34,7 @@ def edited(text, *pairs, seen=range(10**6), path="src/a.ts"):
         f"```typescript:src/a.ts\n{BARE}```",
         f"### `./src/a.ts`\n\n{BARE}",
         f"**File:** src/a.ts\n{BARE}",
-        f"Here is the change to `src/a.ts`:\n\n~~~\n{BARE}~~~\nDELETE requests now need a token.",
+        f"Here is the change to `src/a.ts`:\n\n~~~\n{BARE}~~~\nDELETE requests now need a token.\nNEED I say more?",
         "src/a.ts\n<<<<<< search\nold\n=====\nnew\n>>>>>>>> REPLACE ",
         "<<<<<<< SEARCH src/a.ts\nold\n=======\nnew\n>>>>>>> REPLACE",
         "1. src/a.ts\n" + "".join(f"   {line}\n" for line in BARE.splitlines()),

@@ -200,3 +200,12 @@ def test_deepseek_does_not_think_while_selecting(model):
 )
 def test_the_estimate_is_cautious_but_not_wild(text):
     assert count_tokens(text) <= estimate_tokens(text) <= 4 * count_tokens(text)
+
+
+def test_a_password_in_the_url_is_not_repeated(model):
+    session = session_for(
+        model.says(propose=failing(404)), llm_base_url=model.url.replace("://", "://me:hush@")
+    )
+
+    with pytest.raises(Failure, match=f"at {model.url} "):
+        session.ask(PROMPT)

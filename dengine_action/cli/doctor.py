@@ -97,7 +97,7 @@ class _Patient:
         _, settings = self._opened
         session = Session(settings)
         session.ask(Prompt("select", "This is a connection test.", "Reply with the word OK."))
-        return f"{settings.llm_model} answered at {settings.llm_base_url}"
+        return f"{settings.llm_model} answered at {settings.llm_address}"
 
     def workflow_advice(self) -> str:
         workflow = self._opened[0].repo.read_checkout(WORKFLOW)

@@ -94,7 +94,7 @@ def parse_reply(text: str, known_paths: Container[str]) -> Reply:
             raise Refusal("A block does not open with `<<<<<<< SEARCH`. Was the reply cut off?")
         elif _THOUGHT_START.match(line):
             _skip_thought(line, lines)
-        elif directive := _DIRECTIVE.match(line):
+        elif (directive := _DIRECTIVE.match(line)) and not _is_prose(directive[1], directive[2]):
             _add_directive(reply, directive[1], directive[2].strip(), known_paths, lines)
         else:
             path = _path_after(line, path, known_paths)
@@ -193,16 +193,18 @@ def unquoted(path: str) -> str:
     return path.strip().rstrip(":").strip("*`\"' ").removeprefix("./")
 
 
+def _is_prose(word: str, rest: str) -> bool:
+    """A sentence may open with the word too: "DELETE requests now need a token"."""
+    first, *others = rest.split() or [""]
+    names_a_file = bool(re.search(r"[^/]/|\w\.\w", first)) and not first.startswith("/")
+    return word in ("DELETE", "RENAME", "MOVE", "NEED") and len(others) > 1 and not names_a_file
+
+
 def _add_directive(reply: Reply, word: str, rest: str, known: Container[str], lines: Iterator[str]) -> None:
     if word == "TITLE":
         reply.title = rest.strip("*\"' ")
     elif word == "DELETE":
-        # Prose may open with the word too: "DELETE requests now need a token."
-        first_word = unquoted(rest.partition(" ")[0]).rstrip(".")
-        if path := _as_path(rest, known) or (first_word in known and first_word):
-            reply.deletions.append(path)
-        elif " " not in rest:
-            raise Refusal(f"DELETE takes the path of one file, not `{rest}`.")
+        reply.deletions.append(_as_path(rest, known) or unquoted(rest.partition(" ")[0].rstrip(".")))
     elif word == "NEED":
         reply.needs += [unquoted(item) for item in rest.split(", ") if unquoted(item)]
     elif word == "RENAME":

@@ -13,14 +13,15 @@ from dengine_action.source.syntax import find, text_of
 _SUPPRESSION = re.compile(r"(?:^|//|/\*)[\s/*]{0,80}(@ts-(?:ignore|nocheck|expect-error))", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^\s*(?:#|<!--|\{?/\*+)|(?:^|\s)//|\s/\*+)(.*?)(?:\*/.{0,3}|-->)?$")
 _THINGS = (
-    r"(?:code|file|function|method|class|component|implementation|logic|body|import|export|content|line"
-    r"|test|case|field|prop|propertie|member|module|handler|route|step|item|entrie)s?"
+    r"(?:code|file|function|method|class|component|implementation|logic|body|import|export"
+    r"|content|line|test|case|field|prop|propertie|member|module|handler|route|step|item|entrie)s?"
 )
 _AS_IT_WAS = (
     r"(?:(?:remains?|stays?|is|are|goes|go) )?(?:unchanged|the same|same|as before|as is|here|omitted)"
 )
 _PLACEHOLDER = re.compile(
-    rf"(?:keep )?(?:the )?(?:rest|remainder)(?: of (?:the |your )?(?:\w+ )?(?:{_THINGS}|\w+(?= {_AS_IT_WAS})))?"
+    rf"(?:keep )?(?:the )?(?:rest|remainder)"
+    rf"(?: of (?:the |your )?(?:\w+ )?(?:{_THINGS}|\w+(?= {_AS_IT_WAS})))?"
     rf"(?: {_AS_IT_WAS})*"
     rf"|(?:keep )?(?:your |the |all )?(?:existing|previous|original|remaining|other) (?:\w+ )?{_THINGS}"
     rf"(?: {_AS_IT_WAS})+"

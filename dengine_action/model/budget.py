@@ -42,7 +42,8 @@ class Budget:
         if room < _SMALLEST_REPLY:
             raise OverBudget(
                 f"The {kind} call needs about {input_tokens + _SMALLEST_REPLY:,} tokens, and "
-                f"{max(self.left, 0):,} of {self._settings.max_tokens:,} are left. Raise max_tokens, or ask for less."
+                f"{max(self.left, 0):,} of {self._settings.max_tokens:,} are left. "
+                "Raise max_tokens, or ask for less."
             )
         if kind == "select":
             # A selector that rambles must not starve the proposal.

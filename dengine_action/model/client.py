@@ -1,6 +1,5 @@
 """Calls an OpenAI-compatible server, within the budget and a true deadline."""
 
-import asyncio
 import json
 import re
 import time
@@ -12,6 +11,7 @@ import openai
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from dengine_action.model.budget import Budget, estimate_prompt, estimate_tokens
+from dengine_action.model.connection import post
 from dengine_action.model.prompts import Prompt
 from dengine_action.model.responses import (
     Completion,
@@ -25,7 +25,6 @@ from dengine_action.settings import Settings
 
 _ATTEMPTS = 3
 _LONGEST_WAIT_SECONDS = 60
-_CONNECT_SECONDS = 10
 _CAP_NAMES = ("max_tokens", "max_completion_tokens")
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "LocalProtocolError", "ProxyError")
 
@@ -96,7 +95,7 @@ class Model:
             )
 
         try:
-            completion = read_completion(asyncio.run(self._post(prompt, body)), self._settings)
+            completion = read_completion(post(self._settings, prompt, body), self._settings)
         except openai.APIStatusError as error:
             if error.status_code in (400, 422) and self._dialect.adapt(json.dumps(error.body), body):
                 raise _Adapted from None
@@ -104,7 +103,7 @@ class Model:
         except (TimeoutError, openai.APIConnectionError) as error:
             if type(error.__cause__).__name__ in _NEVER_SENT:
                 raise Passing(
-                    f"Cannot reach the model at {self._settings.llm_base_url} ({error.__cause__}). "
+                    f"Cannot reach the model at {self._settings.llm_address} ({error.__cause__}). "
                     "Check LLM_BASE_URL."
                 ) from None
             # The provider may bill for a reply that never arrived, so the worst case is charged.
@@ -131,28 +130,6 @@ class Model:
             body.setdefault("thinking", {"type": "disabled"})
         kept = {name: value for name, value in body.items() if name not in self._dialect.dropped}
         return kept | {self._dialect.cap_names[0]: cap}
-
-    async def _post(self, prompt: Prompt, body: dict[str, Any]) -> str:
-        settings = self._settings
-        messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}]
-        # The client's own timeout is for each read, which a trickle of blank lines defeats.
-        async with (
-            asyncio.timeout(settings.llm_timeout),
-            openai.AsyncOpenAI(
-                api_key=settings.llm_api_key.get_secret_value().strip(),
-                base_url=settings.llm_base_url.rstrip("/").removesuffix("/chat/completions"),
-                max_retries=0,
-                timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
-            ) as client,
-        ):
-            # The typed resource would cost more to import than a small call takes, and it cannot type
-            # the error pages that some servers send with status 200.
-            return await client.post(
-                "/chat/completions",
-                cast_to=str,
-                body={"model": settings.llm_model, "messages": messages, **body},
-                options={"headers": {"X-Dengine-Call": prompt.kind}},
-            )
 
 
 def _pause(state: RetryCallState) -> float:

@@ -39,7 +39,7 @@ class Completion:
 
 def read_completion(raw: str, settings: Settings) -> Completion:
     if not raw.strip():
-        raise Passing(f"The model at {settings.llm_base_url} sent an empty response. Try again later.")
+        raise Passing(f"The model at {settings.llm_address} sent an empty response. Try again later.")
     try:
         body = json.loads(raw)
         if body.get("error") and not body.get("choices"):
@@ -55,7 +55,7 @@ def read_completion(raw: str, settings: Settings) -> Completion:
         )
     except (ValueError, LookupError, TypeError, AttributeError):
         raise Failure(
-            f"{settings.llm_base_url} did not answer as a chat completions API. "
+            f"{settings.llm_address} did not answer as a chat completions API. "
             "Check LLM_BASE_URL; it usually ends in /v1."
         ) from None
 
@@ -94,10 +94,10 @@ def explain(error: openai.APIStatusError, settings: Settings) -> Failure:
     if status == 402 or _SPENT.search(json.dumps(error.body)):
         return _out_of_credit(error.body)
     if status in (401, 403):
-        return Failure(f"{settings.llm_base_url} refused the key ({said}). Check LLM_API_KEY.")
+        return Failure(f"{settings.llm_address} refused the key ({said}). Check LLM_API_KEY.")
     if status in (404, 405):
         return Failure(
-            f"No model {settings.llm_model!r} at {settings.llm_base_url} ({said}). "
+            f"No model {settings.llm_model!r} at {settings.llm_address} ({said}). "
             "Check LLM_BASE_URL and LLM_MODEL."
         )
     if status in (408, 409, 429) or status >= 500:

@@ -1,6 +1,8 @@
 """One run's access to the model. The client is loaded only if a call is made."""
 
+import threading
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -30,13 +32,17 @@ def check_model_settings(settings: Settings) -> None:
     except ValueError:
         is_usable = False
     if not is_usable:
-        raise Failure(f"LLM_BASE_URL must be an http:// or https:// URL, not {settings.llm_base_url!r}.")
+        raise Failure(f"LLM_BASE_URL must be an http:// or https:// URL, not {settings.llm_address!r}.")
 
 
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.budget = Budget(settings)
         self._settings = settings
+
+    def warm_up(self) -> None:
+        """Loads the client while the run waits for git or the compiler."""
+        threading.Thread(target=import_module, args=["openai"], daemon=True).start()
 
     @cached_property
     def _model(self) -> "Model":

@@ -39,10 +39,10 @@ class Job:
 
 
 class Project:
-    def __init__(self, forge, model, folder, files=None):
+    def __init__(self, forge, model, folder, clone=None):
         self.forge, self.model, self.folder = forge, model, folder
         self.name = f"shop-{uuid.uuid4().hex[:8]}"
-        self.clone = make_repo(folder / "clone", files, compiler=None)
+        self.clone = clone or make_repo(folder / "clone", compiler=None)
         git(self.clone, "remote", "add", "origin", forge.create_repo(self.name))
         git(self.clone, "push", "--quiet", "origin", "main")
         self._jobs = count()
@@ -116,23 +116,12 @@ class Project:
             ("schedule", {"schedule": "0 3 * * *", "repository": {"default_branch": "main"}}), **inputs
         )
 
-    def run(self, event, meanwhile=None, **inputs):
-        job = self.folder / f"job-{next(self._jobs)}"
-        workspace = job / "workspace"
-        origin = git(self.clone, "remote", "get-url", "origin")
-        git(
-            self.folder,
-            "clone",
-            "--quiet",
-            "--depth=1",
-            origin if "://" in origin else f"file://{origin}",
-            workspace,
-        )
-        link_compiler(workspace)
+    def runner_variables(self, job, workspace, event, inputs):
+        job.mkdir(exist_ok=True)
         (job / "event.json").write_text(json.dumps(event[1]))
-        token = self.forge.tokens["robot"]
+        (job / "summary").touch()
         inputs = {
-            "github_token": token,
+            "github_token": self.forge.tokens["robot"],
             "llm_api_key": API_KEY,
             "llm_base_url": self.model.url,
             "llm_model": "scripted",
@@ -149,8 +138,23 @@ class Project:
             "RUN_ID": 7,
         }
         variables = {f"GITHUB_{name}": value for name, value in runner.items()}
-        variables |= {f"INPUT_{name.upper()}": value for name, value in inputs.items()}
-        (job / "summary").touch()
+        return variables | {f"INPUT_{name.upper()}": value for name, value in inputs.items()}
+
+    def run(self, event, meanwhile=None, **inputs):
+        job = self.folder / f"job-{next(self._jobs)}"
+        workspace = job / "workspace"
+        origin = git(self.clone, "remote", "get-url", "origin")
+        git(
+            self.folder,
+            "clone",
+            "--quiet",
+            "--depth=1",
+            origin if "://" in origin else f"file://{origin}",
+            workspace,
+        )
+        link_compiler(workspace)
+        variables = self.runner_variables(job, workspace, event, inputs)
+        token = self.forge.tokens["robot"]
         before = files_of(workspace), files_of(workspace / ".git")
         process = start_dengine(workspace, "action", **variables)
         if meanwhile:
