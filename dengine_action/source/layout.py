@@ -75,14 +75,20 @@ class Layout:
         places = self._places_for(importer, specifier)
         if specifier.startswith("."):
             return self.files_at(beside) or self._built_at(beside, importer)
+        named = [package_node(package.folder) for package, _ in self.packages.named_by(specifier)]
         if files := [file for place in places for file in self.files_at(place)]:
-            return files
+            return files if not named or self._is_aliased_nearby(importer, specifier) else files + named
         if specifier.startswith("#"):
             return self._package_holding(importer)
-        folders = [package.folder for package, _ in self.packages.named_by(specifier)]
         built = [node for place in places for node in self._built_at(place, importer)]
         # A triple-slash path needs no leading dot.
-        return [*map(package_node, folders), *built, *([beside] if beside in self.snapshot else [])]
+        return [*named, *built, *([beside] if beside in self.snapshot else [])]
+
+    def _is_aliased_nearby(self, importer: str, specifier: str) -> bool:
+        """A root config may lead a package's name to its sources while the importer's own config does not."""
+        configs = self.configs_above(importer)
+        nearest = [config for config in configs if config.folder == configs[0].folder]
+        return any(self.files_at(place) for config in nearest for place in config.alias_targets(specifier))
 
     def _places_for(self, importer: str, specifier: str) -> list[str]:
         if specifier.startswith("."):

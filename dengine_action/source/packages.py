@@ -93,11 +93,11 @@ class Packages:
             yield from ((name, local) for local in found[:1] if local)
 
     def workspace_of(self, package: Package) -> Package:
-        """The nearest package that lists it as a member, or else itself."""
+        """The root of the outermost workspace that it is in, or else itself."""
         for root in self.above(package.folder):
             manifest = posixpath.relpath(join(package.folder, "package.json"), root.folder or ".")
             if root in self._members and self._members[root](manifest):
-                return root
+                return self.workspace_of(root)
         return package
 
     @cached_property

@@ -121,9 +121,8 @@ def _install_root(package: Package, layout: Layout) -> Package:
     """The package in whose folder the package manager runs."""
     workspace = layout.packages.workspace_of(package)
     # A lock file left in a member is ignored, unless the workspace has none.
-    if lock_file_of(package, layout.snapshot) and not lock_file_of(workspace, layout.snapshot):
-        return package
-    return package if workspace is package else _install_root(workspace, layout)
+    stands_alone = lock_file_of(package, layout.snapshot) and not lock_file_of(workspace, layout.snapshot)
+    return package if stands_alone else workspace
 
 
 def _fingerprint(root: Package, packages: list[Package], layout: Layout) -> object:

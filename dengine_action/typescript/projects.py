@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterable
 
 from dengine_action.result import Failure
-from dengine_action.source.kinds import TYPESCRIPT
+from dengine_action.source.kinds import CODE, TYPESCRIPT, is_test
 from dengine_action.source.layout import Layout
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.workspace.snapshot import is_within
@@ -66,17 +66,20 @@ def affected_projects(layout: Layout, touched: Collection[str]) -> list[TsConfig
     reached = layout.dependents(touched)
     last_resorts = catch_alls(layout)
     ordinary = [project for project in projects if project not in last_resorts]
-    chosen = [project for project in ordinary if _is_reconfigured(project, touched, reached)]
-    unowned = set(reached)
-    for project in (*ordinary, *_variants(layout), *last_resorts):
-        if files := set(filter(project.owns, reached if project in ordinary else unowned)):
+    chosen = [it for it in ordinary if _is_reconfigured(it, touched, reached) or any(map(it.owns, reached))]
+    unowned = {path for path in reached if not any(project.owns(path) for project in chosen)}
+    for project in (*_variants(layout), *last_resorts):
+        if files := set(filter(project.owns, unowned)):
             chosen.append(project)
             unowned -= files
-    for project in chosen:
+    # An installed base config may turn allowJs on.
+    scripts = (path for path in touched if path in unowned and not path.endswith(TYPESCRIPT))
+    nearest = [nearest_project(layout, path) for path in scripts if path.endswith(CODE)]
+    chosen += [project for project in ordinary if project in nearest and project not in chosen]
+    # A reference can share declarations with no import.
+    for project in [] if all(map(is_test, touched)) else chosen:
         chosen += [it for it in ordinary if project.path in it.references and it not in chosen]
-    if not chosen and not any(path.endswith(TYPESCRIPT) for path in touched):
-        chosen = [it for path in touched if (it := nearest_project(layout, path)) and it in ordinary]
-    return list(dict.fromkeys(chosen))
+    return chosen
 
 
 def _is_reconfigured(project: TsConfig, touched: Collection[str], reached: Collection[str]) -> bool:

@@ -87,8 +87,11 @@ class Stage:
         }
 
     def _copy_generated(self, snapshot: Snapshot, but: Collection[str]) -> None:
+        removed = {path for path in self.base.snapshot if path not in snapshot}
         for path, text in self.generated.items():
-            if path not in snapshot and not any(is_within(path, folder) for folder in but):
+            # Next's route validator imports every page, and would be written anew without this one.
+            is_outdated = removed and not removed.isdisjoint(self.base.imports_of(path, text))
+            if path not in snapshot and not is_outdated and not any(is_within(path, it) for it in but):
                 self.worktree.write(path, text)
         self.worktree.sandbox.hand_over(self.worktree.root, skip="node_modules")
 
