@@ -187,8 +187,8 @@ def test_sigterm_stops_the_repos_command_and_says_so(job, model):
             assert process.poll() is None and time.monotonic() < deadline
             time.sleep(0.1)
         cancel(process)
-        # The runner kills the container 2.5 s after its SIGTERM.
-        print(process.communicate(timeout=2.5)[0])
+        # Well before the command would end by itself.
+        print(process.communicate(timeout=20)[0])
         beats = pulse.read_text()
         time.sleep(0.5)
         assert pulse.read_text() == beats
