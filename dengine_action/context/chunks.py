@@ -37,11 +37,13 @@ def cut(path: str, text: str, lines: Sequence[str], symbols: list[Symbol]) -> li
     firm |= {edge for row, line in enumerate(lines) if len(line) > _LONG_LINE for edge in (row, row + 1)}
     owners = _owners_by_row(major)
     chunks = []
-    start = 0
+    start, is_due = 0, False
     for row in range(1, len(lines) + 1):
-        if row in firm or (row - start >= _SHORTEST and row in possible) or row - start >= _LONGEST:
+        is_due = is_due or row in firm or (row - start >= _SHORTEST and row in possible)
+        # Blank lines stay with the code above them.
+        if (is_due and (row == len(lines) or lines[row].strip())) or row - start >= _LONGEST:
             chunks.append(Chunk(range(start, row), owners.get(start, ()), start in imports))
-            start = row
+            start, is_due = row, False
     return chunks
 
 

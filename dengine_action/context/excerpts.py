@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from dengine_action.context.chunks import Chunk, cut
 from dengine_action.source.kinds import split_lines
 from dengine_action.source.syntax import Symbol, symbols
 
-_NAMES_IN_AN_OUTLINE = 40
+_NAMES_IN_AN_OUTLINE = 30
 _GAP_CHARS = 30
 
 
@@ -58,6 +58,10 @@ class Source:
         """In characters. Indentation is about one token, however deep."""
         return sum(len(self.lines[row].lstrip()) + 2 for row in rows)
 
+    def head(self, rows: range, room: int) -> range:
+        """As many of the rows as fit, from the top."""
+        return rows[: sum(total <= room for total in accumulate(self.cost([row]) for row in rows))]
+
     def show(self, rows: Iterable[int], room: int) -> int:
         """Adds the rows if all fit in the room, and returns what they cost."""
         new = dict.fromkeys(row for row in rows if 0 <= row < len(self.lines) and row not in self.seen)
@@ -68,19 +72,18 @@ class Source:
         self.seen |= new
         return cost
 
+    def gaps(self) -> list[range]:
+        runs = (list(rows) for is_seen, rows in groupby(self.rows, self.seen.__contains__) if not is_seen)
+        return [range(rows[0], rows[-1] + 1) for rows in runs]
+
     def excerpt(self) -> Excerpt:
-        seen = set(self.seen)
         outline = {} if self.is_whole else self._outline()
-        parts = []
-        for is_seen, group in groupby(self.rows, self.seen.__contains__):
-            rows = list(group)
-            if is_seen or self.cost(rows) <= 2 * _GAP_CHARS:
-                seen.update(rows)
-                parts.append(self.text_of(rows))
-            else:
-                names = " ".join(dict.fromkeys(outline[row] for row in rows if row in outline))
-                parts.append(f"⋮ lines {rows[0] + 1}-{rows[-1] + 1}" + (f": {names}" if names else ""))
-        return Excerpt(self.path, "\n".join(parts), frozenset(seen), len(seen) < len(self.lines))
+        lines = {row: self.lines[row] for row in self.seen}
+        for gap in self.gaps():
+            names = " ".join(dict.fromkeys(name for row, name in outline.items() if row in gap))
+            lines[gap.start] = f"⋮ lines {gap.start + 1}-{gap.stop}" + (f": {names}" if names else "")
+        text = "\n".join(lines[row] for row in sorted(lines))
+        return Excerpt(self.path, text, frozenset(self.seen), is_partial=not self.is_whole)
 
     def reference(self) -> Excerpt:
         """Declarations to read, with no marks between them."""
@@ -92,4 +95,4 @@ class Source:
         """The largest declarations that are left out, by row."""
         hidden = [symbol for symbol in self.symbols if symbol.signature.start not in self.seen]
         largest = sorted(hidden, key=lambda symbol: -len(symbol.lines))[:_NAMES_IN_AN_OUTLINE]
-        return {symbol.signature.start: symbol.name for symbol in largest}
+        return dict(sorted((symbol.signature.start, symbol.name) for symbol in largest))

@@ -10,13 +10,11 @@ from dengine_action.context.query import Query
 from dengine_action.context.scoring import bm25, chances, rarities, relative
 
 # Log-odds, fitted to replayed commits. Check any change with benchmarks/recall.py.
-_BM25 = 0.14
-_BM25_NEARBY = 1.75
-_TERMS_IN_ITS_OWNERS_NAME = 0.2
-_HOLDS_A_REQUESTED_NAME = 0.85
-_USED_BY_A_MATCH = 0.6
-_SHARES_NAMES_WITH_OTHER_FILES = 1.4
-_LOG_SIZE = 0.35
+_BM25 = 0.19
+_BM25_NEARBY = 1.5
+_TERMS_IN_ITS_OWNERS_NAME = 0.15
+_USED_BY_A_MATCH = 0.4
+_SHARES_NAMES_WITH_OTHER_FILES = 1.2
 
 _FADE_PER_CHUNK = 0.72
 # A term of the file's own path says which file, and little about where in it.
@@ -62,11 +60,9 @@ def _scores(file: _Matches, others: list[_Matches], query: Query) -> list[float]
         _BM25 * file.scores[number]
         + _BM25_NEARBY * math.sqrt(nearby[number])
         + _TERMS_IN_ITS_OWNERS_NAME * bm25(query.counts(file.owners[number]), file.rarity)
-        + _HOLDS_A_REQUESTED_NAME * (not file.names[number].isdisjoint(query.names))
         + _USED_BY_A_MATCH * file.best_user.get(file.owners[number], 0)
         + _SHARES_NAMES_WITH_OTHER_FILES * shared[number]
-        + _LOG_SIZE * math.log(file.source.cost(chunk.lines))
-        for number, chunk in enumerate(file.source.chunks)
+        for number in range(len(file.scores))
     ]
 
 

@@ -10,9 +10,11 @@ from dengine_action.source.kinds import CODE
 from dengine_action.source.syntax import symbols
 from dengine_action.workspace.snapshot import Snapshot
 
-_FEWEST_FILES = 20
-_MOST_FILES = 150
-_MOST_CHARS = 9_000
+_FEWEST_FILES = 40
+_MOST_FILES = 200
+_MOST_OF_THE_TREE = 1 / 3
+_HUGE_REPO = 10_000
+_MOST_CHARS = 10_500
 _LEAST_CHANCE = 1 / 2_000
 _FILES_WITH_SYMBOLS = 10
 _SYMBOLS_FOR_A_FILE = 6
@@ -32,7 +34,7 @@ def shortlist(
     """Short for a request that points somewhere, and longer for a vague one. `first` leads it."""
     likely = [
         file.path
-        for place, file in enumerate(ranking.files[:_MOST_FILES])
+        for place, file in enumerate(ranking.files[: _longest_list(len(ranking.files))])
         if (place < _FEWEST_FILES or file.chance >= _LEAST_CHANCE)
         and (file.matches or file.path.endswith(CODE))
     ]
@@ -48,6 +50,12 @@ def shortlist(
             break
         candidates.append(Candidate(path, names))
     return candidates
+
+
+def _longest_list(file_count: int) -> int:
+    """Look-alikes multiply as a repo grows, and its prompts must not grow with them."""
+    tapered = _FEWEST_FILES * _HUGE_REPO / (file_count or 1)
+    return max(int(min(file_count * _MOST_OF_THE_TREE, _MOST_FILES, tapered)), _FEWEST_FILES)
 
 
 def _telling_symbols(path: str, text: str, query: Query, ranking: Ranking) -> list[str]:
