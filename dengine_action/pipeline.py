@@ -14,6 +14,7 @@ from dengine_action.model.prompts import TITLE_LENGTH
 from dengine_action.result import Failure, Refusal, Result, counted
 from dengine_action.safety import inert
 from dengine_action.settings import Settings
+from dengine_action.stopping import guarded
 from dengine_action.typescript.gate import ForeignChange, Verdict
 from dengine_action.typescript.workshop import open_workshop
 from dengine_action.workspace.snapshot import Snapshot
@@ -31,7 +32,7 @@ def run(job: Job, base: Snapshot, settings: Settings, observer: Observer) -> Res
             attempt.audit()
             return committed(job, base, attempt.draft, verdict)
 
-        return accounted(attempt, ending_of(stages), base, settings)
+        return accounted(attempt, guarded(lambda: ending_of(stages)), base, settings)
 
 
 def regate(change: Result, onto: Snapshot, settings: Settings, observer: Observer) -> Result:

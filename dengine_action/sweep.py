@@ -13,6 +13,7 @@ from dengine_action.job import Job, Observer
 from dengine_action.model.budget import cost_of
 from dengine_action.result import Result, counted
 from dengine_action.settings import Settings, Task
+from dengine_action.stopping import guarded
 from dengine_action.typescript.gate import Verdict
 from dengine_action.typescript.recipes import FixImports, recipe_for
 from dengine_action.typescript.workshop import Workshop, open_workshop
@@ -91,7 +92,18 @@ class _Sweep:
         self._green: tuple[Snapshot, Verdict] | None = None
 
     def run(self) -> tuple[Result, dict[str, Result]]:
+        """The sweep's result, and each file's."""
+        whole = guarded(self._advance)
+        if whole is not _STILL_GOING:
+            self._endings, self._green = dict.fromkeys(self._attempts, whole), None
         base = self._workshop.base
+        endings = {
+            path: pipeline.accounted(attempt, self._endings.get(path, _STILL_GOING), base, self._settings)
+            for path, attempt in self._attempts.items()
+        }
+        return self._summary(endings), endings
+
+    def _advance(self) -> Result:
         self._workshop.warm_up([*self._attempts])
         self._in_parallel([*self._attempts], Attempt.propose)
         drafted = [path for path in self._going if self._attempts[path].has_edits]
@@ -105,11 +117,7 @@ class _Sweep:
         for path in set(self._going) - set(self._passed):
             clash = "It passes alone, but not with the sweep's other changes. It gets another turn."
             self._endings[path] = Result("no_change", clash, retryable=True)
-        endings = {
-            path: pipeline.accounted(attempt, self._endings.get(path, _STILL_GOING), base, self._settings)
-            for path, attempt in self._attempts.items()
-        }
-        return self._summary(endings), endings
+        return _STILL_GOING
 
     @property
     def _going(self) -> list[str]:
@@ -117,8 +125,11 @@ class _Sweep:
 
     def _in_parallel(self, paths: list[str], stage: Callable[[Attempt], object]) -> None:
         def advance(path: str) -> None:
-            ending = pipeline.ending_of(lambda: (stage(self._attempts[path]), _STILL_GOING)[1])
-            if ending is not _STILL_GOING:
+            def step() -> Result:
+                stage(self._attempts[path])
+                return _STILL_GOING
+
+            if (ending := pipeline.ending_of(step)) is not _STILL_GOING:
                 self._endings[path] = ending
 
         pool = ThreadPoolExecutor(_PARALLEL_CALLS)

@@ -97,6 +97,7 @@ def test_a_killed_run_loses_nothing_and_the_next_clears_up(repo, model, tmp_path
         assert git(repo, "rev-parse", "HEAD") == head
     if number != signal.SIGKILL:
         assert (killed.status, killed.outcome) == (2, "error")
+        assert stage == "merge" or killed.result["tokens"] > 0
         assert_nothing_left(repo)
     model.says(**answers | {"propose": "NO_CHANGE Done." if stage == "merge" else RAISE})
     assert run(repo, model).status == 0
