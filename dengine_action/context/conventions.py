@@ -21,7 +21,7 @@ def rules_for(
     paths: Sequence[str], conventions: Sequence[Convention], snapshot: Snapshot, query: Query
 ) -> str:
     local = [path.removeprefix(f"{snapshot.repo.folder}/") for path in paths]
-    rules = [f"- {rule}" for rule in _matching_rules(conventions, [*paths, *local])]
+    rules = [f"- {rule}" for rule in matching_rules(conventions, [*paths, *local])]
     lines = list(dict.fromkeys(line for guide in _guides(paths, snapshot) for line in _statements(guide)))
     if len("\n".join(rules + lines)) > MAX_RULE_CHARS:
         # The model runs nothing, so only rules about code are kept, those nearest the request first.
@@ -38,7 +38,7 @@ def rules_for(
     return "\n".join(kept)
 
 
-def _matching_rules(conventions: Sequence[Convention], paths: Sequence[str]) -> list[str]:
+def matching_rules(conventions: Sequence[Convention], paths: Sequence[str]) -> list[str]:
     if not conventions:
         return []
     from dengine_action.globs import matcher

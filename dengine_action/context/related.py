@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from dengine_action.context.excerpts import Source
 from dengine_action.context.picks import Pick, can_show
@@ -38,7 +39,7 @@ def callers(sources: list[Source], picks: list[Pick], query: Query, layout: Layo
     found = (
         pick for home, name in [*changing][:_MOST_CHANGING_SYMBOLS] for pick in _uses(name, home, layout)
     )
-    return [pick for pick, _ in zip(found, range(_MOST_CALLERS), strict=False)]
+    return list(islice(found, _MOST_CALLERS))
 
 
 def _uses(name: str, home: str, layout: Layout) -> Iterator[Pick]:
