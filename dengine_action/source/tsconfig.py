@@ -8,7 +8,7 @@ import json
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from dengine_action.source.kinds import CODE, TYPESCRIPT, is_tsconfig, is_vendored
@@ -30,7 +30,9 @@ class TsConfig:
     lists: dict[str, list[str]] = field(default_factory=dict)
     path_options: dict[str, str] = field(default_factory=dict)
     paths_folder: str = ""
+    type_roots: list[str] = field(default_factory=list)
     extends_generated_file: bool = False
+    """Or references one, as Nuxt's config does."""
 
     @property
     def folder(self) -> str:
@@ -89,46 +91,50 @@ class TsConfig:
 def read_configs(snapshot: Snapshot, packages: Packages) -> dict[str, TsConfig]:
     pending = [path for path in snapshot if is_tsconfig(path) and not is_vendored(path)]
     snapshot.preload(pending)
-    parsed: dict[str, dict[str, Any]] = {}
-
-    def raw(path: str) -> dict[str, Any]:
-        if path not in parsed:
-            parsed[path] = _parse(snapshot.text(path))
-        return parsed[path]
-
-    def fold(config: TsConfig, path: str) -> None:
-        folder = posixpath.dirname(path)
-        for name in strings(raw(path).get("extends")):
-            places = [join(package.folder, inner) for package, inner in packages.named_by(name)]
-            is_relative = name.startswith(".")
-            parent = _config_at(snapshot, [join(folder, name)] if is_relative else places)
-            config.extends_generated_file |= is_relative and parent is None
-            if parent and parent not in config.extended:
-                config.extended.append(parent)
-                fold(config, parent)
-        options = mapping(raw(path).get("compilerOptions"))
-        config.options |= options
-        for key in _PATH_OPTIONS:
-            if isinstance(options.get(key), str):
-                config.path_options[key] = config.place(folder, options[key])
-        if "paths" in options:
-            config.paths_folder = folder
-        for key in _FILE_LISTS:
-            if isinstance(raw(path).get(key), list):
-                config.lists[key] = [config.place(folder, item) for item in strings(raw(path)[key])]
-
     configs: dict[str, TsConfig] = {}
     for path in pending:
-        if path in configs or not snapshot.is_readable(path):
-            continue
-        config = configs[path] = TsConfig(path)
-        fold(config, path)
-        references = raw(path).get("references")
-        for reference in references if isinstance(references, list) else []:
-            place = join(config.folder, str(mapping(reference).get("path")))
-            config.references.append(_config_at(snapshot, [place]) or place)
-        pending += config.references
+        if path not in configs and snapshot.is_readable(path):
+            config = configs[path] = TsConfig(path, _references(snapshot, path))
+            config.extends_generated_file = not all(map(snapshot.is_readable, config.references))
+            _fold(config, path, snapshot, packages)
+            pending += config.references
     return configs
+
+
+def _references(snapshot: Snapshot, path: str) -> list[str]:
+    listed = _parse(snapshot.text(path)).get("references")
+    written = (str(mapping(it).get("path")) for it in (listed if isinstance(listed, list) else []))
+    places = (join(posixpath.dirname(path), it) for it in written)
+    return [_config_at(snapshot, [place]) or place for place in places]
+
+
+def _fold(config: TsConfig, path: str, snapshot: Snapshot, packages: Packages) -> None:
+    """What the file at `path` extends, and then the file itself."""
+    folder, content = posixpath.dirname(path), _parse(snapshot.text(path))
+    for name in strings(content.get("extends")):
+        places = [join(package.folder, inner) for package, inner in packages.named_by(name)]
+        is_relative = name.startswith(".")
+        parent = _config_at(snapshot, [join(folder, name)] if is_relative else places)
+        config.extends_generated_file |= is_relative and parent is None
+        if parent and parent not in config.extended:
+            config.extended.append(parent)
+            _fold(config, parent, snapshot, packages)
+    _override(config, folder, content)
+
+
+def _override(config: TsConfig, folder: str, content: dict[str, Any]) -> None:
+    options = mapping(content.get("compilerOptions"))
+    config.options |= options
+    for key in _PATH_OPTIONS:
+        if isinstance(options.get(key), str):
+            config.path_options[key] = config.place(folder, options[key])
+    if "typeRoots" in options:
+        config.type_roots = [config.place(folder, root) for root in strings(options["typeRoots"])]
+    if "paths" in options:
+        config.paths_folder = folder
+    for key in _FILE_LISTS:
+        if isinstance(content.get(key), list):
+            config.lists[key] = [config.place(folder, item) for item in strings(content[key])]
 
 
 def _config_at(snapshot: Snapshot, places: list[str]) -> str | None:
@@ -136,6 +142,7 @@ def _config_at(snapshot: Snapshot, places: list[str]) -> str | None:
     return next(filter(snapshot.is_readable, spellings), None)
 
 
+@lru_cache(maxsize=256)
 def _parse(text: str) -> dict[str, Any]:
     try:
         return mapping(json.loads(text))

@@ -103,6 +103,8 @@ class Report:
     """The worktree's files that were in a program."""
     strays: set[str] = field(default_factory=set)
     """Files of the user's checkout that were compiled in place of the worktree's."""
+    beyond_projects: set[Diagnostic] = field(default_factory=set)
+    """The errors that only the extra check of touched files found."""
 
     def add(self, other: "Report") -> None:
         self.diagnostics = list(dict.fromkeys(self.diagnostics + other.diagnostics))

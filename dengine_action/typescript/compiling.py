@@ -49,7 +49,9 @@ class Compiles:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         if not report.diagnostics or report.listed:
-            report.add(self._check_the_rest(layout, touched, report.listed))
+            rest = self._check_the_rest(layout, touched, report.listed)
+            report.beyond_projects = set(rest.diagnostics).difference(report.diagnostics)
+            report.add(rest)
         return report
 
     def _compiler(self, project: TsConfig) -> Compiler:
@@ -98,9 +100,11 @@ class Compiles:
 
     def _check_beside(self, layout: Layout, project: TsConfig, paths: list[str], listed: set[str]) -> Report:
         """With the project's options and globals."""
-        if project.references and not listed:
-            self._build([project])
-        owned = filter(project.owns, listed or (*layout.code_files, *self._stage.generated))
+        owned = list(filter(project.owns, listed))
+        if not owned:
+            # The project itself was not compiled.
+            self._build([project] if project.references else [])
+            owned = list(filter(project.owns, (*layout.code_files, *self._stage.generated)))
         files = [*paths, *filter(self._may_declare_globals, owned)]
         report = self._check_files(project, files, {"skipLibCheck": True})
         if any(path.endswith(DECLARATIONS) for path in paths):

@@ -22,8 +22,11 @@ class Declarations:
         self._worktree = worktree
         self._built: dict[Build, tuple[int, dict[str, str]]] = {}
 
-    def provide(self, packages: list[Package], layout: Layout, snapshot: Snapshot, *, as_links: bool) -> None:
-        """`as_links` only re-exports each source, so that a language service can follow a name into it."""
+    def provide(
+        self, packages: list[Package], layout: Layout, snapshot: Snapshot, *, as_links: bool
+    ) -> set[str]:
+        """Gives the paths written. `as_links` re-exports each source, for a language service to follow."""
+        written = set()
         inputs = 0
         for package in packages:
             # Inferred types flow downstream, so a package is rebuilt when any before it has changed.
@@ -33,7 +36,10 @@ class Declarations:
                 emitted = {} if as_links else self._emitted(build, snapshot, inputs)
                 for path, text in _Output(build, snapshot, emitted).files():
                     self._worktree.write(path, text)
-        self._worktree.sandbox.hand_over(self._worktree.root, skip="node_modules")
+                    written.add(path)
+        if written:
+            self._worktree.sandbox.hand_over(self._worktree.root, skip="node_modules")
+        return written
 
     def _made_by_setup(self, build: Build, snapshot: Snapshot) -> bool:
         found = self._worktree.file(build.output_folder).rglob(f"*.d.{build.flavour}ts")

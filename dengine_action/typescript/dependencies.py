@@ -9,7 +9,7 @@ from dengine_action.source.packages import Package
 from dengine_action.typescript.borrowing import borrow, link_local_packages, remove_modules
 from dengine_action.typescript.compiler import NO_COMPILER, installed_package
 from dengine_action.typescript.installing import install
-from dengine_action.typescript.managers import lock_file_of, manager_of
+from dengine_action.typescript.managers import lock_files_of, manager_of
 from dengine_action.workspace.snapshot import join
 from dengine_action.workspace.worktree import Worktree
 
@@ -21,8 +21,8 @@ def check_compiler_is_declared(layout: Layout, folders: Iterable[str]) -> None:
     if any(installed_package("typescript", checkout / folder, checkout) for folder in folders):
         return
     for package in layout.packages.by_folder.values():
-        lock = lock_file_of(package, snapshot)
-        if "typescript" in package.dependencies or (lock and _locks_typescript(layout, lock)):
+        locks = lock_files_of(package, snapshot)
+        if "typescript" in package.dependencies or any(_locks_typescript(layout, lock) for lock in locks):
             return
     raise Failure(NO_COMPILER)
 
@@ -107,8 +107,8 @@ def _required(package: Package) -> set[str]:
 def _has_same_lock(root: Package, packages: list[Package], layout: Layout) -> bool:
     """Where there is no lock file, the manifests stand in for it."""
     snapshot, repo = layout.snapshot, layout.snapshot.repo
-    lock = lock_file_of(root, snapshot)
-    proofs = [lock] if lock else [join(it.folder, "package.json") for it in packages if it.dependencies]
+    manifests = [join(it.folder, "package.json") for it in packages if it.dependencies]
+    proofs = lock_files_of(root, snapshot) or manifests
     files = [repo.checkout / path for path in proofs]
     if not all(file.is_file() for file in files):
         return False
@@ -121,12 +121,12 @@ def _install_root(package: Package, layout: Layout) -> Package:
     """The package in whose folder the package manager runs."""
     workspace = layout.packages.workspace_of(package)
     # A lock file left in a member is ignored, unless the workspace has none.
-    stands_alone = lock_file_of(package, layout.snapshot) and not lock_file_of(workspace, layout.snapshot)
+    stands_alone = lock_files_of(package, layout.snapshot) and not lock_files_of(workspace, layout.snapshot)
     return package if stands_alone else workspace
 
 
 def _fingerprint(root: Package, packages: list[Package], layout: Layout) -> object:
     """Changes whenever an install would give something else."""
-    lock = lock_file_of(root, layout.snapshot)
+    locks = [layout.snapshot.oid(lock) for lock in lock_files_of(root, layout.snapshot)]
     manifests = (layout.packages.by_folder.get(package.folder) for package in packages)
-    return lock and layout.snapshot.oid(lock), [it.dependencies for it in manifests if it and it.dependencies]
+    return locks, [it.dependencies for it in manifests if it and it.dependencies]

@@ -101,19 +101,16 @@ class Gate:
         return list(dict.fromkeys(layout.configs[it.path] for it in projects if it.path in layout.configs))
 
     def _tested(self, verdict: Verdict) -> Verdict:
-        command = self._settings.test_command
-        if not command:
-            return verdict
-        # The compiler's own output, such as a committed .tsbuildinfo, is no part of the change.
-        self._worktree.restore_tracked()
-        finished = self._stage.run_command(command)
-        if not finished.ok:
-            log = finished.tail.replace(f"{self._worktree.root}/", "")
-            return Verdict(f"The change compiles, but test_command `{command}` {finished.ending}.", log=log)
+        self._stage.undo_own_writes()
+        if command := self._settings.test_command:
+            finished = self._stage.run_command(command)
+            if not finished.ok:
+                problem = f"The change compiles, but test_command `{command}` {finished.ending}."
+                return Verdict(problem, log=finished.tail.replace(f"{self._worktree.root}/", ""))
+            verdict.checks.append(f"test_command: {command}")
         paths, diff = self._worktree.foreign_changes()
         if paths:
             raise ForeignChange(paths, diff)
-        verdict.checks.append(f"test_command: {command}")
         return verdict
 
     def _compile(self, snapshot: Snapshot, projects: list[TsConfig], touched: Collection[str]) -> Report:
@@ -143,12 +140,15 @@ class Gate:
         errors = report.diagnostics
         new = self._new_among(errors, snapshot, projects, touched)
         old = len(errors) - len(new)
-        if self._settings.gate == "no-new-errors" and not new:
+        # The repo's own tsc never reports the errors in files that it passes over, so old ones may stay.
+        older = set(errors).difference(new)
+        old_may_stay = self._settings.gate == "no-new-errors" or older <= report.beyond_projects
+        if old_may_stay and not new:
             self._stage.prepare(snapshot, projects)
             compile_again = partial(self._run_compilers, snapshot, projects, touched)
             prove_types_are_checked(self._worktree, snapshot, projects, report, compile_again)
             return Verdict(checks=[f"No new errors; {counted(old, 'older error')} left as before"])
-        if self._settings.gate == "no-new-errors" or not old:
+        if old_may_stay:
             return Verdict(f"The change does not compile: {counted(len(new), 'error')}.", new)
         if missing := self._worktree.missing_submodules:
             raise Failure(

@@ -1,5 +1,6 @@
 """Reads and rewrites import statements, leaving every other byte as it is."""
 
+import codecs
 import re
 from collections.abc import Collection, Iterable, Iterator
 
@@ -7,6 +8,10 @@ from tree_sitter import Node
 
 from dengine_action.source.syntax import parse
 from dengine_action.workspace.git import decode, encode
+
+_ABOUT_THE_NEXT_LINE = re.compile(
+    r"\W+(?:ts-ignore|ts-expect-error|\w+-disable-next-line|(?:biome|prettier)-ignore\s)"
+)
 
 
 def statements(path: str, text: str) -> list[Node]:
@@ -76,17 +81,17 @@ def _is_last_one(item: Node) -> bool:
 
 
 def _lines_of(statement: Node, content: bytes) -> tuple[int, int]:
-    """With the comment on its line, and with the blank line after it where another is before it."""
-    before = content[: statement.start_byte].removeprefix(b"\xef\xbb\xbf")
-    indent = len(before) - len(before.rstrip(b" \t"))
-    above = before[: len(before) - indent]
+    """With the comments that belong to it, and with the blank line after it where another is before it."""
+    start, note = statement.start_byte, statement.prev_sibling
+    if note and note.type == "comment" and _ABOUT_THE_NEXT_LINE.match(spelling(note)):
+        start = note.start_byte
+    above = content[:start].rstrip(b" \t")
+    start, above = len(above), above.removeprefix(codecs.BOM_UTF8)
     if above and not above.endswith(b"\n"):
-        return statement.start_byte - indent, statement.end_byte
+        return start, statement.end_byte
     blank = rb"(?:\r?\n)?" if not above or above.endswith((b"\n\n", b"\n\r\n")) else b""
-    rest = re.compile(rb"[ \t]*(?:(?://[^\n]*)?(?:\r?\n|\Z)" + blank + b")?").match(
-        content, statement.end_byte
-    )
-    return statement.start_byte - indent, rest.end() if rest else statement.end_byte
+    rest = re.compile(rb"[ \t]*(?:(?://[^\n]*)?(?:\r?\n|\Z)%b)?" % blank).match(content, statement.end_byte)
+    return start, rest.end() if rest else statement.end_byte
 
 
 def _with_comma(item: Node) -> list[tuple[int, int]]:

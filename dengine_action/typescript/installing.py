@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dengine_action.result import Failure
 from dengine_action.source.packages import Package, mapping
-from dengine_action.typescript.managers import Manager, lock_file_of, registry_variables
+from dengine_action.typescript.managers import Manager, lock_files_of, registry_variables
 from dengine_action.workspace.snapshot import Snapshot, folders_above, join
 from dengine_action.workspace.worktree import Worktree
 
@@ -14,10 +14,10 @@ from dengine_action.workspace.worktree import Worktree
 def install(worktree: Worktree, manager: Manager, root: Package, snapshot: Snapshot, *, frozen: bool) -> None:
     """A lock file that this writes stays in the worktree, and goes with the next checkout."""
     manager.provide(worktree)
-    lock = lock_file_of(root, snapshot)
+    has_lock = any(map(manager.can_read, lock_files_of(root, snapshot)))
     # A pnpmfile is left out, and the lock file records its checksum, so it cannot then be frozen.
     has_hooks = any((worktree.root / root.folder).glob(".pnpmfile.*"))
-    arguments = _arguments(manager, frozen=frozen and lock is not None and not has_hooks)
+    arguments = _arguments(manager, frozen=frozen and has_lock and not has_hooks)
     variables = manager.variables | registry_variables() | {"YARN_IGNORE_PATH": "1"}
     if manager.is_modern_yarn:
         _drop_yarn_plugins(worktree, root, snapshot)

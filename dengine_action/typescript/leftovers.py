@@ -1,4 +1,4 @@
-"""Finds uses that a rename has missed, in files that no compiler checks and where nothing else would."""
+"""Finds what the service misses in a rename, where no compile would show it."""
 
 import re
 
@@ -19,6 +19,17 @@ _WHOLE = (
     re.compile(rf"(?P<name>(?<![\w$])[\w$]+)\s*=\s*{_CALL}"),
 )
 _EXPORTS_ALL = re.compile(rf"\bexport\s+(?:type\s+)?\*\s*from{_SOURCE}")
+
+
+def shadowing_barrel(layout: Layout, marked: dict[str, str], home: str, new: str, mark: str) -> str | None:
+    """A barrel's own export silently wins over `export *`, and tsserver does not tell the two apart."""
+    own = re.compile(rf"\bexport\s+(?:(?:type\s+)?\{{[^}}]*|(?!default\b)[\w\s*]*){_word(new)}(?!\s+as\b)")
+    barrels = layout.snapshot.texts(sorted(_exporters(layout, marked, home, new, mark) - {home}))
+    return next((path for path, text in barrels if own.search(text)), None)
+
+
+def _word(name: str) -> str:
+    return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
 
 
 def missed_user(layout: Layout, texts: dict[str, str], home: str, old: str, mark: str) -> str | None:
@@ -64,7 +75,7 @@ def _exports(mark: str, text: str, is_home: bool) -> bool:
 
 def _sources_of(name: str, text: str) -> list[str]:
     """The modules that the text takes this name from."""
-    word = re.escape(name) + r"(?![\w$])"
+    word = _word(name)
     listed = re.compile(rf"(?:^|,)\s*(?:type\s+)?{word}")
     sources = [it["source"] for form in _NAMED for it in form.finditer(text) if listed.search(it["names"])]
     for found in (it for form in _WHOLE for it in form.finditer(text)):

@@ -1,6 +1,7 @@
 """Which package manager a repo uses, and how to get it."""
 
 import os
+import posixpath
 import re
 import shutil
 from dataclasses import dataclass
@@ -53,6 +54,9 @@ class Manager:
         modern = {"YARN_NODE_LINKER": "node-modules", "YARN_ENABLE_TELEMETRY": "0"}
         return dict.fromkeys(TOKENS, "") | (modern if self.is_modern_yarn else {})
 
+    def can_read(self, lock: str) -> bool:
+        return _manager_for(lock) == self.name
+
     def provide(self, worktree: Worktree) -> None:
         """Puts it first on the sandbox's PATH."""
         sandbox, home = worktree.sandbox, worktree.scratch / "home"
@@ -81,8 +85,12 @@ class Manager:
         sandbox.tool_folders.insert(0, tools / "bin")
 
 
-def lock_file_of(package: Package, snapshot: Snapshot) -> str | None:
-    return next((path for name in LOCK_FILES if (path := join(package.folder, name)) in snapshot), None)
+def lock_files_of(package: Package, snapshot: Snapshot) -> list[str]:
+    return [path for name in LOCK_FILES if (path := join(package.folder, name)) in snapshot]
+
+
+def _manager_for(lock: str) -> str:
+    return next((it for it in ("pnpm", "yarn", "bun") if posixpath.basename(lock).startswith(it)), "npm")
 
 
 def manager_of(package: Package, snapshot: Snapshot) -> Manager:
@@ -90,12 +98,11 @@ def manager_of(package: Package, snapshot: Snapshot) -> Manager:
     for named in (package.manifest.get("packageManager"), f"{engine.get('name')}@{engine.get('version')}"):
         if pinned := _PINNED.fullmatch(str(named)):
             return Manager(pinned[1], pinned[2], is_pinned=True)
-    lock = lock_file_of(package, snapshot) or ""
-    lock_name = lock.rpartition("/")[2]
-    name = next((it for it in ("pnpm", "yarn", "bun") if lock_name.startswith(it)), "npm")
+    lock = next(iter(lock_files_of(package, snapshot)), "")
+    name = _manager_for(lock)
     if not lock and join(package.folder, PNPM_WORKSPACE) in snapshot:
         name = "pnpm"
-    for pattern, version in _LOCK_FORMATS.get(lock_name, ()):
+    for pattern, version in _LOCK_FORMATS.get(posixpath.basename(lock), ()):
         if re.search(pattern, (snapshot.read(lock) or b"")[:500].decode(errors="replace")):
             return Manager(name, version, is_pinned=True)
     return Manager(name, _USUAL_VERSIONS.get(name, "latest"), is_pinned=False)

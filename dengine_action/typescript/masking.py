@@ -51,6 +51,6 @@ def prove_types_are_checked(
     )
     if was_skipped or not carriers or carriers.keys() - caught:
         raise LastingFailure(
-            "An older error stops the compiler from checking types, so no-new-errors cannot tell what is "
-            f"new. Fix it first: {str(report.diagnostics[0]).splitlines()[0]}"
+            "An older error stops the compiler from checking types, so the gate cannot tell what is new. "
+            f"Fix it first: {str(report.diagnostics[0]).splitlines()[0]}"
         )

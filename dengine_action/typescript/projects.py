@@ -86,7 +86,8 @@ def _is_reconfigured(project: TsConfig, touched: Collection[str], reached: Colle
     """Or it may be affected in ways that its config does not show."""
     if project.path in reached or not set(project.extended).isdisjoint(touched):
         return True
-    if project.extends_generated_file and any(is_within(path, project.folder) for path in reached):
+    unlisted = [*project.type_roots, *([project.folder] if project.extends_generated_file else [])]
+    if any(is_within(path, folder) for folder in unlisted for path in reached):
         return True
     manifests = (path for path in touched if posixpath.basename(path) == "package.json")
     return any(is_within(project.path, posixpath.dirname(path)) for path in manifests)

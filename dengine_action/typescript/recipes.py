@@ -49,9 +49,7 @@ def recipe_for(request: str, files: Sequence[str], snapshot: Snapshot) -> Recipe
         return FixImports("remove_unused" if found["remove"] else "organise", paths) if paths else None
     if found := _RENAME.fullmatch(text):
         scope = _scope(found["at"] or found["before"] or found["after"], files, snapshot)
-        texts = snapshot.texts(sorted(set(scope).intersection(snapshot.mentioning(found["old"]))))
-        homes = [path for path, source in texts if declarations_of(found["old"], path, source)]
-        return Rename(homes[0], found["old"], found["new"]) if len(homes) == 1 else None
+        return _rename(found["old"], found["new"], scope, snapshot)
     if (found := _MOVE.fullmatch(text)) and found[2].endswith(SCRIPTS):
         sources = _paths_at(found[2], snapshot)
         return _move(sources[0], found[2], found[3], snapshot) if len(sources) == 1 else None
@@ -60,6 +58,16 @@ def recipe_for(request: str, files: Sequence[str], snapshot: Snapshot) -> Recipe
 
 def _scope(place: str | None, files: Sequence[str], snapshot: Snapshot) -> Sequence[str]:
     return _paths_at(place, snapshot) if place else files or _paths_at("", snapshot)
+
+
+def _rename(old: str, new: str, scope: Sequence[str], snapshot: Snapshot) -> Rename | None:
+    users = snapshot.mentioning(old)
+    if any(path.endswith(CODE) and not path.endswith(SCRIPTS) for path in users):
+        # The service cannot edit Vue, Svelte or Astro files, but the model can.
+        return None
+    texts = snapshot.texts(sorted(set(scope).intersection(users)))
+    homes = [path for path, text in texts if declarations_of(old, path, text)]
+    return Rename(homes[0], old, new) if len(homes) == 1 else None
 
 
 def _move(old: str, as_typed: str, target: str, snapshot: Snapshot) -> Move | None:

@@ -8,7 +8,7 @@ from dengine_action.source.layout import Layout
 from dengine_action.source.syntax import find, symbols
 from dengine_action.typescript.imports import scripts_mentioning
 from dengine_action.typescript.language_server import LanguageServer
-from dengine_action.typescript.leftovers import missed_user
+from dengine_action.typescript.leftovers import missed_user, shadowing_barrel
 from dengine_action.typescript.text_edits import Position, TextEdit, edited_files, position_of
 from dengine_action.workspace.git import decode, encode
 from dengine_action.workspace.snapshot import Snapshot
@@ -49,6 +49,8 @@ def rename(server: LanguageServer, layout: Layout, path: str, old: str, new: str
     users = dict(snapshot.texts(file for file in snapshot.mentioning(old) if file.endswith(CODE)))
     if missed := missed_user(layout, users | marked, path, old, _MARK):
         raise Refusal(f"{missed} uses `{old}` in a way that the compiler cannot rename.", missed)
+    if new != old and (barrel := shadowing_barrel(layout, marked, path, new, _MARK)):
+        raise _collision(new, barrel)
     renamed = {file: text.replace(_MARK, new) for file, text in marked.items()}
     # If the new name captures or is captured, its uses are no longer the old name's uses.
     remarked = _mark_uses(server, scripts_mentioning(new, snapshot) | texts | renamed, path, new)

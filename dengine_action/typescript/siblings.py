@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test, without_extension
-from dengine_action.source.layout import Layout
+from dengine_action.source.layout import Layout, package_node
 from dengine_action.source.packages import Package, strings
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.projects import nearest_project
-from dengine_action.workspace.snapshot import is_within, join
+from dengine_action.workspace.snapshot import folders_above, is_within, join
 
 _BUILT = re.compile(r"(?:\.d)?\.([cm]?)[jt]s$")
 _SOURCE_FOLDERS = ("src", "source", "lib", "")
@@ -36,7 +38,8 @@ def _tracked_like(entry: str, layout: Layout) -> list[str]:
     if "*" not in entry:
         return layout.files_at(entry)
     pattern = re.compile(re.escape(without_extension(entry)).replace(r"\*", ".+"))
-    return [path for path in layout.code_files if pattern.fullmatch(without_extension(path))]
+    nearby = (path for path in layout.code_files if path.startswith(entry.partition("*")[0]))
+    return [path for path in nearby if pattern.fullmatch(without_extension(path))]
 
 
 def builds_of(package: Package, layout: Layout) -> list[Build]:
@@ -64,7 +67,7 @@ def _builds_for(entry: str, package: Package, layout: Layout) -> Iterator[Build]
     flavour = found[1] if (found := _BUILT.search(entry)) else ""
     for depth in range(1, len(parts)):
         output = join(package.folder, "/".join(parts[:depth]))
-        if any(_is_source(path) for path in layout.code_files if is_within(path, output)):
+        if output in _source_folders(layout):
             continue
         for source in (*roots, *(join(package.folder, name) for name in _SOURCE_FOLDERS)):
             for file in filter(_is_source, _tracked_like(join(source, "/".join(parts[depth:])), layout)):
@@ -72,8 +75,19 @@ def _builds_for(entry: str, package: Package, layout: Layout) -> Iterator[Build]
                     yield Build(project, source, output, flavour)
 
 
+@lru_cache(maxsize=2)
+def _source_folders(layout: Layout) -> set[str]:
+    return {folder for path in layout.code_files if _is_source(path) for folder in folders_above(path)}
+
+
 def _is_source(path: str) -> bool:
     return path.endswith(TYPESCRIPT) and not path.endswith(DECLARATIONS)
+
+
+def _imports_itself(package: Package, texts: Iterable[str]) -> bool:
+    """A library names itself in doc comments all over, which must not cost a build."""
+    statement = re.compile(rf"""(?m)^(?:import|export|\}})\s[^\n]*["']{re.escape(package.name)}["'/]""")
+    return any(map(statement.search, texts))
 
 
 class Imports:
@@ -106,6 +120,12 @@ class Imports:
         for path, target in sorted(edges):
             if path in own or not is_test(path):
                 self._add_edge(path, target)
+        for package in [it for it, used in self._edges.items() if used.get(it)]:
+            files = own & layout.importers.get(package_node(package.folder), set())
+            texts = (
+                text for _, text in layout.snapshot.texts(it for it in files if is_within(it, package.folder))
+            )
+            self._edges[package][package] = _imports_itself(package, chain(changed.values(), texts))
         seen: set[Package] = set()
         for path in (*(project.path for project in self._projects), *sorted(own)):
             for package in layout.packages.above(path)[:1]:

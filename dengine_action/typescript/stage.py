@@ -36,6 +36,7 @@ class Stage:
         self._setup_command = settings.setup_command
         self._declarations = Declarations(worktree)
         self._layouts: dict[str, Layout] = {}
+        self._overwritten: list[str] = []
 
     def layout_of(self, snapshot: Snapshot) -> Layout:
         """The base's, unless the change touches what defines it."""
@@ -64,12 +65,17 @@ class Stage:
         stale = self._stale_folders(imports.by_name, layout, touched)
         self._copy_generated(snapshot, but=stale)
         self._set_up(restoring=[path for path in touched if path in snapshot])
-        self._declarations.provide(imports.by_name, layout, snapshot, as_links=for_editing)
+        written = self._declarations.provide(imports.by_name, layout, snapshot, as_links=for_editing)
+        self._overwritten = [path for path in snapshot if path in written or path.endswith(".tsbuildinfo")]
         for folder in stale:
             if not self.worktree.file(folder).exists():
                 raise LastingFailure(
                     f"{folder} is build output from before the change. Set setup_command to rebuild it."
                 )
+
+    def undo_own_writes(self) -> None:
+        """Committed declarations and build info are rewritten for the compile, and are no foreign change."""
+        self.worktree.restore(self._overwritten)
 
     def run_command(self, command: str) -> Finished:
         root, folder = self.worktree.root, self.worktree.repo.folder

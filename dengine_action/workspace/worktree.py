@@ -73,16 +73,13 @@ class Worktree:
 
     def accept_rewrites(self, but_restore: Iterable[str]) -> None:
         """Tracked files as they now stand no longer count as foreign changes."""
-        self._restore(but_restore)
+        self.restore(but_restore)
         self._git("add", "--update")
 
-    def restore_tracked(self) -> None:
-        if paths := self.foreign_changes()[0]:
-            self._restore(paths)
+    def restore(self, paths: Iterable[str]) -> None:
+        if listed := encode("\0".join(paths)):
+            self._git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=listed)
             self.sandbox.hand_over(self.root, skip="node_modules")
-
-    def _restore(self, paths: Iterable[str]) -> None:
-        self._git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=encode("\0".join(paths)))
 
     def foreign_changes(self) -> tuple[list[str], str]:
         """Tracked files that something changed since the checkout, and their diff."""

@@ -269,6 +269,28 @@
   after: {shared/src/a.ts: *two}
   says: [web/tsconfig.json]
 
+- id: shared-type-root-breaks-a-project
+  compiler: 7
+  files:
+    <<: *aliased
+    types/env/index.d.ts: "declare const BUILD_ID: string;\n"
+    web/tsconfig.json: '{"compilerOptions": {"typeRoots": ["../types"], "types": ["env"], "lib": ["ES2022"]}}'
+    web/src/main.ts: "export const id = BUILD_ID;\n"
+  reply: "DELETE types/env/index.d.ts\n"
+  outcome: red
+  says: [does not compile]
+
+- id: references-lead-to-generated-configs
+  compiler: 7
+  files:
+    <<: *pair
+    tsconfig.json: '{"files": [], "references": [{"path": "./.nuxt/tsconfig.app.json"}]}'
+    docs/tsconfig.json: "{}"
+  ignored: {.nuxt/tsconfig.app.json: '{"compilerOptions": {"noEmit": true, "lib": ["ES2022"]}, "include": ["../src"]}'}
+  reply: *rename
+  outcome: red
+  says: [src/b.ts, TS2305]
+
 - id: second-config-holds-the-tests
   compiler: 7
   files:
@@ -377,6 +399,17 @@
   reply: *rename
   outcome: red
   says: [demo/src/main.ts, TS2305, does not compile]
+
+- id: library-imports-its-own-bundle
+  compiler: 7
+  files:
+    package.json: '{"name": "lib", "type": "module", "exports": "./dist/a.js"}'
+    src/a.ts: *one
+    src/a.test.ts: "export { limit } from 'lib';\n"
+  ignored: {dist/a.d.ts: *stale}
+  reply: *rename
+  outcome: red
+  says: [src/a.test.ts, TS2305, does not compile]
 
 - id: stale-bundle-that-only-the-repo-can-build
   compiler: 7
@@ -581,7 +614,7 @@
     .dengine.yml: |
       setup_command: echo 'export class Model {}' > node_modules/client/index.d.ts; echo '// built' | tee -a src/stamp.ts src/a.ts
       test_command: grep -q built src/stamp.ts && ! grep -q built src/a.ts
-  ignored: {node_modules/client/index.d.ts: "export {};\n"}
+  ignored: {node_modules/client/package.json: '{}', node_modules/client/index.d.ts: "export {};\n"}
   reply: *raise
   outcome: green
   after: *raised
@@ -618,6 +651,20 @@
   repair: *raise
   outcome: red
   calls: [propose]
+
+- id: old-error-in-a-file-that-tsc-passes-over
+  compiler: 7
+  files: {src/a.ts: *one, test/a.test.ts: "import { it } from 'vitest';\nit('is', () => 1);\n"}
+  reply: |
+    test/a.test.ts
+    <<<<<<< SEARCH
+    it('is', () => 1);
+    =======
+    it('is', () => 2);
+    >>>>>>> REPLACE
+  outcome: green
+  says: [1 older error]
+  after: {test/a.test.ts: "import { it } from 'vitest';\nit('is', () => 2);\n"}
 
 - id: old-error-moves-down-a-line
   compiler: 7
