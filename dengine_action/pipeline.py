@@ -16,6 +16,7 @@ from dengine_action.safety import inert
 from dengine_action.settings import Settings
 from dengine_action.stopping import guarded
 from dengine_action.typescript.gate import ForeignChange, Verdict
+from dengine_action.typescript.projects import affected_projects
 from dengine_action.typescript.workshop import open_workshop
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -64,6 +65,11 @@ def regate(change: Result, onto: Snapshot, settings: Settings, observer: Observe
 
     draft = Draft(replayed, tuple(change.matches), tuple(change.notes))
     return replace(described(ending_of(gate), onto, draft), calls=change.calls, cost=change.cost)
+
+
+def has_errors(base: Snapshot, near: list[str], settings: Settings) -> bool:
+    with open_workshop(base, settings, None) as workshop:
+        return bool(workshop.errors_to_fix(affected_projects(workshop.layout, near)))
 
 
 def _reference(job: Job, base: Snapshot, settings: Settings) -> Snapshot | None:

@@ -1,6 +1,6 @@
 """What must outlive a run. Each record is a commit under refs/dengine/, where only writers can put it.
 
-The commit holds record.json. Its parent is the gated change, if there is one, which keeps that alive.
+The commit holds dengine-record.json. Its parent is the gated change, if there is one, which keeps that alive.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from dengine_action.workspace.git import Repo, encode
 
 # One level down: git would read the branch name dengine/KEY as refs/dengine/KEY.
 NAMESPACE = "refs/dengine/records/"
-_FILE = "record.json"
+_FILE = "dengine-record.json"
 # What can turn a task's outcome. Prices, labels and other tasks cannot.
 _DECISIVE_SETTINGS = {
     *("mode", "gate", "allow", "max_repairs", "max_tokens", "max_output_tokens", "conventions"),
@@ -50,6 +50,10 @@ class Record(BaseModel):
     """Commits that D-Engine put on the task's branch, which it may therefore replace."""
     issue: int | None = None
     """A failing task's tracking issue."""
+    offered: list[str] = []
+    """The files of the task's latest PR."""
+    refreshed_for: str = ""
+    """What a sweep's conflicting PR was last tried against."""
     outlived: int | None = None
     """A declined PR that the task has moved on from."""
 
@@ -83,9 +87,12 @@ class Records:
         git = self._repo.git
         content = json.dumps(redact_all(record.model_dump()), indent=1)
         blob = git("hash-object", "-w", "--stdin", stdin=content.encode())
-        tree = git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode())
         change = record.result.commit
         parents = [change] if change and self._repo.commit_of(change) else []
+        # The parent's files stay, since GitHub may refuse a job's push that removes a workflow.
+        rows = [row for parent in parents for row in git.paths("ls-tree", "-z", "--full-tree", parent)]
+        rows = [*(row for row in rows if not row.endswith(f"\t{_FILE}")), f"100644 blob {blob}\t{_FILE}"]
+        tree = git("mktree", "-z", stdin=encode("".join(f"{row}\0" for row in rows)))
         git("update-ref", NAMESPACE + key, self._repo.commit(tree, f"D-Engine record {key}\n", *parents))
 
 

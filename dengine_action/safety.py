@@ -17,8 +17,9 @@ _SECRET_VARIABLES = (
     "NPM_TOKEN",
     "ACTIONS_RUNTIME_TOKEN",
 )
-# Shorter values are stand-ins such as "ollama", and masking them would mangle ordinary text.
+# Local servers take any word as a key, and masking such a word would mangle ordinary code.
 _SHORTEST_SECRET = 8
+_STAND_INS = ("placeholder", "anything", "whatever", "password", "localhost", "undefined", "optional")
 _CREDENTIAL = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=:,\"'\\]|-(?!----)){40,8000}-----END [A-Z ]*KEY-----"
     r"|\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{40,}|npm_[A-Za-z0-9]{36}|AKIA[A-Z0-9]{16}"
@@ -41,7 +42,7 @@ def redact(text: str) -> str:
     """Text that may leave the process: valid Unicode, with no secret of ours or the repo's."""
     for name in _SECRET_VARIABLES:
         secret = os.environ.get(name, "").strip()
-        if len(secret) >= _SHORTEST_SECRET:
+        if len(secret) >= _SHORTEST_SECRET and secret.lower() not in _STAND_INS:
             text = text.replace(basic_credentials(secret), MASK).replace(secret, MASK)
     return _CREDENTIAL.sub(MASK, valid_unicode(text))
 

@@ -249,3 +249,17 @@ def test_init_overwrites_nothing_and_doctor_says_how_to_fix_each_thing(repo, mod
     assert dengine(repo, "init").stdout.count("Kept") == 2
     ill = dengine(repo, "doctor")
     assert ill.status == 2 and all(said in ill.stdout for said in ("no-new-errors", "TS2322", "LLM_API_KEY"))
+
+
+def test_apply_takes_the_held_commit_alone_and_never_a_branch_with_the_users_own(repo, model):
+    git(repo, "checkout", "--quiet", "-b", "feature")
+    commit(repo, {"wip.txt": "Do not ship\n"})
+    branch = run(repo, model.says(propose=RAISE), "--mode", "shadow").result["branch"]
+    git(repo, "checkout", "--quiet", branch)
+    mine = commit(repo, {"mine.txt": "A touch-up\n"})
+    git(repo, "checkout", "--quiet", "main")
+
+    assert (dengine(repo, "apply", branch).status, git(repo, "rev-parse", branch)) == (2, mine)
+    git(repo, "branch", "--force", branch, f"{mine}^")
+    assert dengine(repo, "apply", branch, "--json").result["files"] == ["src/a.ts"]
+    assert not (repo / "wip.txt").exists()

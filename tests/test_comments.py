@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from dengine_action.github import markup, messages
-from dengine_action.github.commands import Command, find_command
+from dengine_action.github.commands import Command, find_command, visible_topic
 from dengine_action.result import Diagnostic, Result
 
 
@@ -102,3 +102,25 @@ def test_an_error_links_to_the_same_place_in_the_base(monkeypatch, line, link):
     )
 
     assert f"(https://forge.example/o/r/blob/abc/a%20b.ts{link}" in messages.outcome(result, in_thread=True)
+
+
+@pytest.mark.parametrize(
+    ("title", "body"),
+    [
+        ("```", "<!-- hidden -->"),
+        ("a", "``a`` <!-- hidden --> ``b``"),
+        ("a", r"\`<!-- hidden -->\`"),
+        ("Strip <!--", "b\n<!-- hidden"),
+    ],
+)
+def test_an_issues_hidden_text_stays_out_of_the_request(title, body):
+    topic = visible_topic(title, f"Drop `<!-- seen -->`\n\n{body}")
+
+    assert topic.startswith(f"{title}\n\nDrop `<!-- seen -->`") and "hidden" not in topic
+
+
+@pytest.mark.parametrize("ending", [" --mode Shadow", " --mode shadow.", "\n--mode shadow"])
+def test_shadow_mode_is_never_dropped(ending):
+    found = find_command(f"The <pre> tag is wrong.\n/dengine add it{ending}")
+
+    assert found == Command("run", "add it", {"mode": ["shadow"]})

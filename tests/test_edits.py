@@ -325,3 +325,54 @@ def test_a_selection_keeps_only_real_paths():
     reply = "Sure:\n```\n1. `src/a.ts#add`\n- ./src/my page.ts: the page\nsrc/nope.ts\n```"
 
     assert parse_selection(reply, KNOWN) == ["src/a.ts#add", "src/my page.ts"]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["src/a.ts\nUse the Node.js API:", "src/a.ts#add", "src/a.ts:12", "Update `src/a.ts` to retry more:"],
+)
+def test_looser_headings(heading):
+    assert read(f"{heading}\n{BARE}NO_CHANGE src/b.ts is fine.") == [("src/a.ts", ["old"], ["new"])]
+
+
+def test_directives_among_prose():
+    assert parse_reply(f"src/a.ts\n{BARE}- `DELETE /users/:id`", KNOWN).deletions == []
+    assert parse_reply("NEED src/a.ts#add src/b.ts", KNOWN).needs == ["src/a.ts#add", "src/b.ts"]
+    assert parse_reply("UNCLEAR Which:\n- this\n- that", KNOWN).unclear == "Which:\n- this\n- that"
+    with pytest.raises(Refusal, match="nothing else"):
+        parse_reply(f"src/a.ts\n{BARE}- DELETE src/b.ts once nothing imports it", KNOWN)
+
+
+PRICE = "function addTax(total) {\n  const unit = 'EUR';\n"
+PRICE += "  log(total, 'USD');\n  return format(total, unit);\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("search", "change"),
+    [
+        (
+            PRICE.replace("EUR", "USD"),
+            lambda it: it.replace("  const unit = 'USD';\n", "").replace("unit)", "'USD')"),
+        ),
+        (PRICE.replace("addTax", "addTip"), lambda it: it.replace("format", "round")),
+        (PRICE.replace("addTax", "addTip"), lambda it: ""),
+    ],
+)
+def test_a_fuzzy_match_takes_neither_a_look_alike_nor_a_remembered_value(search, change):
+    with pytest.raises(Refusal, match="nearest real lines"):
+        edited(PRICE, (search, change(search)))
+
+
+def test_a_guard_that_throws_weakens_no_test_and_an_untyped_module_is_an_escape():
+    rules.check_test_keeps_its_strength(
+        "a.test.ts", TEST, TEST.replace("  exp", "  if (!a) throw new Error();\n  exp")
+    )
+    with pytest.raises(Refusal):
+        rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST.replace("  exp", "  if (a) exp"))
+    with pytest.raises(Refusal):
+        rules.check_no_type_escape("a.d.ts", "", "declare module 'nope';\n")
+
+
+def test_a_verdict_that_comes_after_an_ok():
+    assert not parse_audit("Ok, the diff removes the check, so it is a FAIL.").passed
+    assert parse_audit("OK\nFAIL: none").passed

@@ -15,7 +15,7 @@ STORED = Path(__file__).with_name("stored")
 
 
 def read_back(repo, content):
-    git(repo, "update-ref", f"{NAMESPACE}7-101", commit(repo, {"record.json": content}))
+    git(repo, "update-ref", f"{NAMESPACE}7-101", commit(repo, {"dengine-record.json": content}))
     return Records(Repo.containing(repo)).read_all("7-")["7-101"]
 
 

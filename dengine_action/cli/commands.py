@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dengine_action import pipeline
-from dengine_action.cli.delivery import deliver, held_change
+from dengine_action.cli.delivery import deliver, held_change, is_as_held
 from dengine_action.cli.terminal import Terminal
 from dengine_action.job import Job
 from dengine_action.result import Result
@@ -72,7 +72,7 @@ def apply(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -
             terminal,
             held.branch,
         )
-        if result.outcome == "green" and name.startswith("dengine/"):
+        if result.outcome == "green" and is_as_held(name, str(held.commit)):
             base.repo.git.attempt("branch", "-D", "--", name)
         return result
 

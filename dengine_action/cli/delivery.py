@@ -24,6 +24,10 @@ def deliver(
     held_on: str | None = None,
 ) -> Result:
     """`branch` was checked out when the run began. `held_on` already holds this change."""
+    if result.outcome in ("no_change", "red") and _uncommitted(repo):
+        return replace(
+            result, notes=[*result.notes, "A run starts from HEAD: uncommitted work was not seen."]
+        )
     if result.outcome != "green":
         return result
     obstacle = "Shadow mode merges nothing." if settings.mode == "shadow" else ""
@@ -63,12 +67,13 @@ def _obstacle(repo: Repo, branch: str | None) -> str:
     return "A merge or rebase is under way." if is_busy else ""
 
 
+def _uncommitted(repo: Repo) -> list[str]:
+    return repo.git.paths("--no-optional-locks", "diff", "--name-only", "--no-renames", "-z", "HEAD", "--")
+
+
 def _fast_forward(repo: Repo, result: Result) -> str:
     """Git would bring back a file that the user has deleted, so it is not left to git alone to refuse."""
-    uncommitted = repo.git.paths(
-        "--no-optional-locks", "diff", "--name-only", "--no-renames", "-z", "HEAD", "--"
-    )
-    if in_the_way := sorted(set(uncommitted) & set(result.files)):
+    if in_the_way := sorted(set(_uncommitted(repo)) & set(result.files)):
         return f"Uncommitted work in {', '.join(in_the_way[:5])} is in the way: commit or stash it."
     flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", "--no-squash")
     try:
@@ -87,6 +92,11 @@ def _hold(repo: Repo, result: Result) -> str:
     return branch
 
 
+def is_as_held(branch: str, commit: str) -> bool:
+    """The name ends in the held commit, so it shows whether anyone has added to the branch."""
+    return branch.startswith("dengine") and branch.endswith(f"-{commit[:7]}")
+
+
 def held_change(repo: Repo, branch: str) -> Result:
     commit = repo.commit_of(branch)
     if commit is None:
@@ -95,10 +105,9 @@ def held_change(repo: Repo, branch: str) -> Result:
             f"There is no branch {branch}. "
             + (f"Held changes: {', '.join(held)}" if held else "No change is held.")
         )
-    base = repo.git.attempt("merge-base", "HEAD", commit)
-    if base is None:
-        raise Failure(f"{branch} shares no history with this branch.")
-    if base != commit and not branch.removeprefix("origin/").startswith("dengine"):
-        raise Failure(f"{branch} is not a held change: those are on dengine/ branches.")
+    base = repo.commit_of(f"{commit}^")
+    follows_head = base and repo.git.attempt("merge-base", "--is-ancestor", base, "HEAD") is not None
+    if not (base and (is_as_held(branch, commit) or (follows_head and "dengine" in branch))):
+        raise Failure(f"{branch} is not one held change: it has other commits. Merge it with git.")
     title = repo.git("log", "-1", "--no-show-signature", "--format=%s", commit)
     return Result("green", "The gate passed.", title, base=base, commit=commit, branch=branch)

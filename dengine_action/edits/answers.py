@@ -13,7 +13,9 @@ _VERDICT = re.compile(
 )
 # "OK, let me look..." opens a train of thought, and the real verdict comes later.
 _SECOND_VERDICT = re.compile(
-    r"\A(?:or )?FAIL\W*\Z|^[*_`# ]*(?i:verdict[*_`: ]*)?FAIL[*_`]*(?:[:.]|$| -)", re.MULTILINE
+    r"\A\W*(?i:ok),.*\bFAIL\b|\A\W*OK or FAIL|(?i:verdict(?: is)?)[*_`: ]+FAIL"
+    r"|^[*_`# ]*FAIL[*_`]*(?:[:.]|$| -)(?!\W*(?i:none))",
+    re.MULTILINE,
 )
 _MAX_SELECTION_LINES = 200
 
@@ -27,7 +29,7 @@ class Audit:
 def parse_audit(text: str) -> Audit:
     answer = without_thoughts(text)
     found = _VERDICT.match(answer)
-    if found is None or (found[1].upper() == "OK" and _SECOND_VERDICT.search(found[2])):
+    if found is None or (found[1].upper() == "OK" and _SECOND_VERDICT.search(answer)):
         return Audit(False, f"Its verdict could not be read: {answer[:300]}")
     return Audit(found[1].upper() != "FAIL", found[2].strip())
 

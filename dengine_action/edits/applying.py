@@ -1,12 +1,13 @@
 """Turns a reply's blocks and deletions into new file contents: all of them, or none."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from dengine_action.edits import rules
 from dengine_action.edits.document import Document
+from dengine_action.edits.matching import holds_lines
 from dengine_action.edits.paths import check_location
-from dengine_action.edits.reply import Reply
+from dengine_action.edits.reply import Block, Reply
 from dengine_action.result import Match, Refusal
 from dengine_action.source.kinds import is_test
 from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot, folders_above
@@ -48,6 +49,8 @@ def apply_reply(
                     f"{path} does not exist. Use a path that was shown, or an empty SEARCH to create it."
                 )
             documents[path] = Document(path, snapshot.text(path) if exists else "", seen.get(path, ()))
+        if block.follows_prose:
+            _check_it_fits_no_other_file(block, snapshot, seen)
         applied.matches.append(Match(path, documents[path].apply(block)))
     applied.changes |= {path: document.text for path, document in documents.items()}
     for path, after in applied.changes.items():
@@ -63,9 +66,18 @@ def _check_access(path: str, snapshot: Snapshot, seen: Container[str]) -> None:
         raise Refusal(f"{path} exists but was not shown for editing, so it cannot be changed unseen.", path)
 
 
+def _check_it_fits_no_other_file(block: Block, snapshot: Snapshot, seen: Iterable[str]) -> None:
+    search = block.lines[: block.dividers[0]]
+    for other in seen if "".join(search).strip() else ():
+        if other != block.path and holds_lines(snapshot.text(other).split("\n"), search):
+            raise Refusal(f"A block may be for {block.path} or {other}. Put the path right above each block.")
+
+
 def _check_text(path: str, before: str, after: str | None, policy: Policy) -> list[str]:
     if policy.is_repair and is_test(path) and path in policy.older_files:
         rules.check_test_keeps_its_strength(path, before, after)
+    if after is None and policy.is_repair and path in policy.older_files:
+        raise Refusal(f"A repair may not delete {path}. Mend it instead.")
     if after is None:
         return []
     if len(after) > MAX_FILE_BYTES or "\0" in after:

@@ -77,8 +77,7 @@ class Document:
             search, wanted = _without_bom(search), _without_bom(wanted)
             if divider == block.dividers[-1]:
                 return search, wanted
-            continued = [line.strip() for line in (*search, block.lines[divider])]
-            if "\n".join(["", *continued, ""]) not in "\n".join(["", *map(str.strip, file.lines), ""]):
+            if not matching.holds_lines(file.lines, [*search, block.lines[divider]]):
                 if wanted[-1].strip() == "=======" and not self._path.endswith((".md", ".rst", ".txt")):
                     raise Refusal(f"A block for {self._path} has a second `=======` line before its end.")
                 return search, wanted

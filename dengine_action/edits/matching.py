@@ -58,6 +58,10 @@ def find_literally(file: Haystack, search: Sequence[str]) -> Place | None:
     return None
 
 
+def holds_lines(lines: Sequence[str], search: Sequence[str]) -> bool:
+    return any(_occurrences([*map(str.strip, lines)], [*map(str.strip, search)]))
+
+
 def _occurrences(lines: list[str], search: list[str]) -> Iterator[range]:
     text, wanted = ("\n" + "\n".join(part) + "\n" for part in (lines, search))
     line, counted_to = 0, 0

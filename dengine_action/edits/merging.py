@@ -1,14 +1,24 @@
 """After a fuzzy match: makes the model's change to the file's real text, not to its memory of it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-_TOKEN = re.compile(r"\d[\w.]*|[\w$]+|[ \t]+|.", re.DOTALL)
-_WORD = re.compile(r"\d[\w.]*|[\w$]+")
+from rapidfuzz.distance import OSA
+
+_TOKEN = re.compile(r"\d[\w.]*|[\w$]+|[ \t]+|[<>=!&|?+*-]+|.", re.DOTALL)
+# Tokens that carry meaning, unlike quotes, commas and brackets.
+_WORD = re.compile(r"\d[\w.]*|[\w$]+|[<>=!&|?+*-]+")
+_DECLARED = re.compile(
+    r"\b(?:function\*?|class|interface|enum|type) ([\w$]+)|\A[\w\s]{0,40}?\b(?:const|let) ([\w$]+)"
+    r"|^[\w\t ]{0,40}?(?<![\w$])(?!if|for|while|switch|catch)([\w$]+)\(.*\{$",
+    re.MULTILINE,
+)
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
 _SHORTEST_ANCHOR = 6
+_SHORTEST_SLIP = 8
 
 
 class Conflict(Exception):
@@ -23,29 +33,47 @@ class _Change(NamedTuple):
 
 
 def merge(search: Sequence[str], real: Sequence[str], replace: Sequence[str]) -> list[str]:
-    exact = {line.strip() for line in search} & {line.strip() for line in real}
-    if max(map(len, exact), default=0) < _SHORTEST_ANCHOR and _names(search) != _names(real):
-        # With nothing else to go by, another name means another line.
+    if _is_a_look_alike(search, real):
         raise Conflict
     merged = _three_way(search, real, replace, _merge_words)
     # A misremembered line or value that the model moved or copied looks like new text to the merge.
     wrong_lines = {line.strip() for line in search} - {line.strip() for line in real}
-    wrong_words = _words(search) - _words(real)
-    if wrong_words & _words(merged) or any(line.strip() in wrong_lines for line in merged if _words([line])):
+    wrong_words, added_words = _words(search) - _words(real), _words(merged) - _words(real)
+    if wrong_words & added_words or any(line.strip() in wrong_lines for line in merged if _words([line])):
         raise Conflict
     return merged
+
+
+def _is_a_look_alike(search: Sequence[str], real: Sequence[str]) -> bool:
+    """Code of the same shape under another name is other code."""
+    exact = {line.strip() for line in search} & {line.strip() for line in real}
+    if max(map(len, exact), default=0) < _SHORTEST_ANCHOR:
+        return _names(search) != _names(real)
+    declared = {"".join(groups) for groups in _DECLARED.findall("\n".join(search))}
+    names = set(_names(real))
+    return any(not any(_is_a_slip(name, other) for other in names) for name in declared - names)
+
+
+def _is_a_slip(written: str, real: str) -> bool:
+    """One letter off inside a long name. At the end it tells siblings apart: user and users, v1 and v2."""
+    return (
+        len(real) >= _SHORTEST_SLIP
+        and written[-1] == real[-1]
+        and written[0] == real[0]
+        and OSA.distance(written, real) == 1
+    )
 
 
 def _names(lines: Sequence[str]) -> list[str]:
     return _NAME.findall("\n".join(lines))
 
 
-def _words(lines: Sequence[str]) -> set[str]:
-    return set(_WORD.findall("\n".join(lines)))
+def _words(lines: Sequence[str]) -> Counter[str]:
+    return Counter(_WORD.findall("\n".join(lines)))
 
 
 def _merge_words(search: Sequence[str], real: Sequence[str], replace: Sequence[str]) -> list[str]:
-    if not search or len(search) != len(real):
+    if not search or len(search) != len(real) or (not replace and _words(search) != _words(real)):
         raise Conflict
     if not replace:
         return []

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dengine_action.result import Refusal
 from dengine_action.safety import valid_unicode
@@ -35,6 +35,8 @@ class Block:
     path: str
     lines: tuple[str, ...]
     dividers: tuple[int, ...]
+    follows_prose: bool = field(default=False, compare=False)
+    """Prose stands between the path and the block, and may have moved on to another file."""
 
     def split_at(self, divider: int) -> tuple[list[str], list[str]]:
         return list(self.lines[:divider]), list(self.lines[divider + 1 :])
@@ -81,24 +83,30 @@ def parse_reply(text: str, known_paths: Container[str]) -> Reply:
         raise Refusal(f"The reply is over the limit of {MAX_REPLY_CHARS:,} characters.")
     reply = Reply()
     path: str | None = None
+    follows_prose = False
     lines = iter(_answer_lines(text))
     for line in lines:
         if opening := _OPEN.match(line):
-            path = _as_path(opening[2], known_paths) or path
+            if named := _as_path(opening[2], known_paths):
+                path, follows_prose = named, False
             if path is None:
                 raise Refusal("A block has no path. Put the file's path alone on the line above each block.")
-            reply.blocks.append(_read_block(path, len(opening[1]), lines))
+            reply.blocks.append(
+                replace(_read_block(path, len(opening[1]), lines), follows_prose=follows_prose)
+            )
         elif _CLOSE.fullmatch(line):
             raise Refusal("A `>>>>>>> REPLACE` line has no `<<<<<<< SEARCH` line before it.")
         elif line.lstrip().startswith("<<<"):
             raise Refusal("A block does not open with `<<<<<<< SEARCH`. Was the reply cut off?")
         elif _THOUGHT_START.match(line):
             _skip_thought(line, lines)
-        elif (directive := _DIRECTIVE.match(line)) and not _is_prose(directive[1], directive[2]):
+        elif directive := _DIRECTIVE.match(line):
             _add_directive(reply, directive[1], directive[2].strip(), known_paths, lines)
-        else:
-            path = _path_after(line, path, known_paths)
-    return _checked(reply)
+        elif named := _as_path(_without_fence(line), known_paths):
+            path, follows_prose = named, False
+        elif line.strip() and not _FENCE.match(line):
+            path, follows_prose = _path_after_prose(line, path, known_paths), True
+    return _checked(reply, known_paths)
 
 
 def without_thoughts(text: str) -> str:
@@ -159,20 +167,24 @@ def _read_block(path: str, indent: int, lines: Iterator[str]) -> Block:
     return Block(path, tuple(body), tuple(regular or dividers))
 
 
-def _path_after(line: str, current: str | None, known: Container[str]) -> str | None:
-    """The path in force after a line outside blocks. Prose about another file leaves it unknown."""
-    if fence := _FENCE.match(line):
-        info = re.sub(r"^\w+(?::|\s+(?:title=)?)", "", fence[1].strip())
-        return _as_path(info, known) or current
-    if path := _as_path(line, known):
-        return path
-    words = (word.removeprefix("./") for word in _MENTION.findall(line[:_LONGEST_HEADING]))
-    mentioned = {word for word in words if word in known or re.search(r"/|\.[cm]?[jt]sx?$", word)}
-    if not mentioned or mentioned == {current}:
+def _without_fence(line: str) -> str:
+    """A fence may carry the path after its language."""
+    fence = _FENCE.match(line)
+    return re.sub(r"^\w+(?::|\s+(?:title=)?)", "", fence[1].strip()) if fence else line
+
+
+def _path_after_prose(line: str, current: str | None, known: Container[str]) -> str | None:
+    """Prose that introduces one file names it. Any other talk of files leaves the path unknown."""
+    mentioned = _mentioned_paths(line, known)
+    if mentioned <= {current}:
         return current
     named = mentioned.pop()
-    introduces_it = line.rstrip(" *`").endswith(":") and line.rstrip(" *`:").endswith(named)
-    return named if introduces_it and not mentioned and named in known else None
+    return named if not mentioned and named in known and line.rstrip(" *`").endswith(":") else None
+
+
+def _mentioned_paths(prose: str, known: Container[str]) -> set[str]:
+    words = (word.removeprefix("./") for word in _MENTION.findall(prose[:_LONGEST_HEADING]))
+    return {word for word in words if word in known or re.search(r"/|\.[cm]?tsx?$", word)}
 
 
 def _as_path(line: str, known: Container[str]) -> str | None:
@@ -185,6 +197,8 @@ def _as_path(line: str, known: Container[str]) -> str | None:
     if label := _LABEL.match(name):
         name = name[label.end() :]
     name = unquoted(name)
+    if (without_place := re.sub(r"(?:#[\w$.-]+|:\d+(?:-\d+)?)$", "", name)) in known:
+        return without_place
     is_file_name = _FILE_NAME.fullmatch(name) or _BARE_FILE_NAME.fullmatch(name)
     return name if name in known or is_file_name else None
 
@@ -193,36 +207,41 @@ def unquoted(path: str) -> str:
     return path.strip().rstrip(":").strip("*`\"' ").removeprefix("./")
 
 
-def _is_prose(word: str, rest: str) -> bool:
-    """A sentence may open with the word too: "DELETE requests now need a token"."""
-    first, *others = rest.split() or [""]
-    names_a_file = bool(re.search(r"[^/]/|\w\.\w", first)) and not first.startswith("/")
-    return word in ("DELETE", "RENAME", "MOVE", "NEED") and len(others) > 1 and not names_a_file
-
-
 def _add_directive(reply: Reply, word: str, rest: str, known: Container[str], lines: Iterator[str]) -> None:
     if word == "TITLE":
         reply.title = rest.strip("*\"' ")
-    elif word == "DELETE":
-        reply.deletions.append(_as_path(rest, known) or unquoted(rest.partition(" ")[0].rstrip(".")))
+    elif word == "UNCLEAR":
+        # A question may go on in a list of choices.
+        question = "\n".join(line for line in (rest, *lines) if not _FENCE.match(line))
+        reply.unclear = question.strip()[: 2 * _LONGEST_HEADING] or "The request is unclear."
+    elif word.startswith("NO"):
+        reason = rest or next((line.strip() for line in lines if line.strip(" `\t")), "")
+        reply.no_change = reason or "It is already so."
+    elif _names_a_file(rest, known):
+        _add_file_directive(reply, word, " ".join(rest[:_LONGEST_HEADING].replace("`", "").split()), known)
+
+
+def _names_a_file(rest: str, known: Container[str]) -> bool:
+    """A sentence may open with the word too: "DELETE requests now need a token"."""
+    first = rest.partition(" ")[0].partition("#")[0].rstrip(".,")
+    return bool(_as_path(first, known) or _as_path(rest.partition("#")[0], known))
+
+
+def _add_file_directive(reply: Reply, word: str, rest: str, known: Container[str]) -> None:
+    if word == "DELETE":
+        path = _as_path(re.sub(r" \([^/]*\)$|\.$", "", rest), known)
+        if path is None:
+            raise Refusal(f"DELETE takes one path and nothing else, not `{rest}`.")
+        reply.deletions.append(path)
     elif word == "NEED":
-        reply.needs += [unquoted(item) for item in rest.split(", ") if unquoted(item)]
-    elif word == "RENAME":
-        found = re.fullmatch(
-            r"([^#]+)#([\w$.]+) (?:to |-> |→ )?(\S+)", " ".join(rest.replace("`", "").split())
-        )
-        if not found:
-            raise Refusal("RENAME takes `path#old new`.")
-        reply.refactorings.append(Rename(unquoted(found[1]), found[2], found[3]))
+        items = [rest] if unquoted(re.sub(r"#\S*$", "", rest)) in known else re.split(r"[, ]+", rest)
+        reply.needs += [unquoted(item) for item in items if _names_a_file(item, known)]
     elif word == "MOVE":
-        reply.refactorings.append(_move(rest.replace("`", "")[:_LONGEST_HEADING], known))
+        reply.refactorings.append(_move(rest, known))
+    elif found := re.fullmatch(r"([^#]+)#([\w$.]+) (?:to |-> |→ )?(\S+)", rest):
+        reply.refactorings.append(Rename(unquoted(found[1]), found[2], found[3]))
     else:
-        # The reason may stand on the next line.
-        said = rest or next((line.strip() for line in lines if line.strip(" `\t")), "")
-        if word == "UNCLEAR":
-            reply.unclear = said or "The request is unclear."
-        else:
-            reply.no_change = said or "It is already so."
+        raise Refusal("RENAME takes `path#old new`.")
 
 
 def _move(arguments: str, known: Container[str]) -> Move:
@@ -232,12 +251,15 @@ def _move(arguments: str, known: Container[str]) -> Move:
     raise Refusal(f"MOVE takes an existing file and its new path, not `{arguments}`.")
 
 
-def _checked(reply: Reply) -> Reply:
+def _checked(reply: Reply, known: Container[str]) -> Reply:
     reply.blocks = list(dict.fromkeys(reply.blocks))
     if len(reply.blocks) + len(reply.deletions) + len(reply.refactorings) > MAX_BLOCKS:
         raise Refusal(f"The reply is over the limit of {MAX_BLOCKS} edits.")
     if reply.no_change is not None and reply.has_edits:
-        raise Refusal("The reply holds both edits and NO_CHANGE. Give one or the other.")
+        left_alone = _mentioned_paths(reply.no_change, known)
+        if not left_alone or left_alone & {block.path for block in reply.blocks}:
+            raise Refusal("The reply holds both edits and NO_CHANGE. Give one or the other.")
+        reply.no_change = None
     if not (reply.has_edits or reply.needs or reply.no_change or reply.unclear):
         raise Refusal("The reply holds no SEARCH/REPLACE block and no directive, so nothing was changed.")
     return reply

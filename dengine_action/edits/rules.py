@@ -34,6 +34,7 @@ _ESCAPES = (
     '(as_expression (predefined_type) @found (#eq? @found "never"))'
     "(as_expression [(as_expression) (parenthesized_expression (as_expression))] @found)"
     "(type_assertion (type_assertion) @found)"
+    "(ambient_declaration (module !body) @found)"
 )
 _TEST_CALL = re.compile(r"(?:it|test|describe|suite)\b")
 _ASSERT_CALL = re.compile(r"(?:t\.)?(?:assert|strictEqual|deepEqual|deepStrictEqual|equal|ok)|t\.\w+$")
@@ -129,7 +130,9 @@ def check_test_keeps_its_strength(path: str, before: str, after: str | None) -> 
 def _test_facts(path: str, text: str) -> tuple[Counter[str], int]:
     """What the file asserts, blind to renames and new arguments, and its ways of not asserting it."""
     claims: Counter[str] = Counter()
-    exits = len(find(path, text, "[(return_statement) (catch_clause) (if_statement)] @found"))
+    exits = len(find(path, text, "[(return_statement) (catch_clause)] @found"))
+    branches = find(path, text, "(if_statement) @found")
+    exits += sum(bool(re.search(r"\b(?:expect|assert|it|test)\b[.(]", text_of(node))) for node in branches)
     claims["throw"] = len(find(path, text, "(throw_statement) @found"))
     for call in find(path, text, "(call_expression) @found"):
         callee = text_of(call.child_by_field_name("function"))

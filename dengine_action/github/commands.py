@@ -8,20 +8,23 @@ MARKER_START = "<!-- dengine:"
 
 _COMMAND = re.compile(r" {0,3}/dengine(?:[:,]?\s+|$)(.*)", re.IGNORECASE)
 _HIDDEN = re.compile(
-    r"(`[^`\n]+`)|<!--.*?(?:-->|\Z)|^ {0,3}\[[^\]\n]+\]: *(?:#|<>)[^\n]*", re.DOTALL | re.MULTILINE
+    r"<!--.*?-->|^[ >*-]*<!--(?!.*-->).*|^ {0,3}\[[^\]\n]+\]: *(?:#|<>)[^\n]*", re.DOTALL | re.MULTILINE
 )
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
-_QUOTING_HTML = re.compile(r"<(blockquote|pre|code)\b.*?(?:</\1>|\Z)|`[^`\n]+`", re.DOTALL | re.IGNORECASE)
+_QUOTING_HTML = re.compile(r"<(blockquote|pre|code)(?=[\s>]).*?</\1>|`[^`\n]+`", re.DOTALL | re.IGNORECASE)
 # Phones turn -- into a dash.
 _FLAG = r"""(?:--|[\u2013\u2014])(file|mode|allow)(?:=|\s+)("[^"\n]+"|'[^'\n]+'|`[^`\n]+`|“[^”\n]+”|\S+)"""
 _LEADING_FLAG = re.compile(rf"\s*{_FLAG}")
 _TRAILING_FLAG = re.compile(rf"\s{_FLAG}\s*$")
-_MODES = ("fast", "verify", "shadow")
+_PLAUSIBLE = {"mode": "^(?:fast|verify|shadow)$", "file": r"[./]\w", "allow": r"^suppressions$|[./]\w|\*"}
+
+Verb = Literal["run", "fix", "plan", "apply", "help"]
+_VERBS: dict[str, Verb] = {"fix": "fix", "apply": "apply", "help": "help"}
 
 
 @dataclass(frozen=True)
 class Command:
-    verb: Literal["run", "fix", "plan", "apply", "help"] = "run"
+    verb: Verb = "run"
     request: str = ""
     flags: dict[str, list[str]] = field(default_factory=dict)
     mistake: str = ""
@@ -33,23 +36,25 @@ def _visible_lines(markdown: str) -> list[tuple[str, bool]]:
 
     text = _INVISIBLE.sub("", markdown.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " "))
     lines = text.split("\n")
-    blocks = [
-        token.map for token in MarkdownIt().parse(text) if token.type in ("fence", "code_block") and token.map
-    ]
+    tokens = MarkdownIt().parse(text)
+    blocks = [token.map for token in tokens if token.type in ("fence", "code_block") and token.map]
+    spans = "\n".join(
+        it.content for token in tokens for it in token.children or [] if it.type == "code_inline"
+    )
     visible: list[tuple[str, bool]] = []
     position = 0
     for start, stop in [*blocks, [len(lines), len(lines)]]:
         if prose := lines[position:start]:
-            visible += [
-                (line, False) for line in _HIDDEN.sub(lambda it: it[1] or "", "\n".join(prose)).split("\n")
-            ]
+            shown = _HIDDEN.sub(lambda found: found[0] if found[0] in spans else "", "\n".join(prose))
+            visible += [(line, False) for line in shown.split("\n")]
         visible += [(line, True) for line in lines[start:stop]]
         position = stop
     return visible
 
 
-def visible_text(markdown: str) -> str:
-    return "\n".join(line for line, _ in _visible_lines(markdown)).strip()
+def visible_topic(title: str, body: str) -> str:
+    """A title is plain text, so nothing in it hides or unhides the body."""
+    return "\n".join([_INVISIBLE.sub("", title), "", *(line for line, _ in _visible_lines(body))]).strip()
 
 
 def find_command(comment: str) -> Command | None:
@@ -68,8 +73,14 @@ def _parse(line: str, below: str) -> Command:
     flags: dict[str, list[str]] = {}
     line = _take_flags(line, flags)
     first, _, rest = line.partition(" ")
-    if line.lower() in ("fix", "apply", "help"):
-        return Command(line.lower(), below.strip(), flags)  # type: ignore[arg-type]
+    rows = below.strip().split("\n")
+    # Options may also stand alone on the next line or the last.
+    for edge in (0, -1):
+        if rows and _LEADING_FLAG.match(rows[edge]) and not _take_flags(rows[edge], {}):
+            _take_flags(rows.pop(edge), flags)
+    below = "\n".join(rows)
+    if verb := _VERBS.get(line.lower().rstrip(".!")):
+        return Command(verb, below.strip(), flags)
     is_plan = first.lower() == "plan"
     line = _take_flags(rest, flags) if is_plan else line
     mistake = f"{line.split()[0]} is not an option, or lacks its value." if re.match(r"--\w", line) else ""
@@ -79,16 +90,16 @@ def _parse(line: str, below: str) -> Command:
 def _take_flags(line: str, flags: dict[str, list[str]]) -> str:
     """From either end of the line. "Add a --mode flag" is a request, since `flag` is no mode."""
     while found := _LEADING_FLAG.match(line):
-        flags.setdefault(found[1], []).append(found[2].strip("\"'`“”"))
+        flags.setdefault(found[1], []).append(_value(found))
         line = line[found.end() :]
     while found := _TRAILING_FLAG.search(line):
-        value = found[2].strip("\"'`“”")
-        if not (
-            value in _MODES
-            if found[1] == "mode"
-            else value == "suppressions" or re.search(r"[./]\w|\*", value)
-        ):
+        if not re.search(_PLAUSIBLE[found[1]], _value(found)):
             break
-        flags.setdefault(found[1], []).append(value)
+        flags.setdefault(found[1], []).append(_value(found))
         line = line[: found.start()]
     return line.strip()
+
+
+def _value(flag: re.Match[str]) -> str:
+    value = flag[2].rstrip(".,").strip("\"'`“”")
+    return value.lower() if flag[1] == "mode" else value

@@ -4,7 +4,7 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
-from dengine_action.github.commands import Command, find_command, visible_text
+from dengine_action.github.commands import Command, find_command, visible_topic
 
 _HUNK_LINES = 12
 
@@ -83,7 +83,7 @@ def _is_bot(user: dict[str, Any]) -> bool:
 
 
 def _topic(thread: dict[str, Any]) -> str:
-    return visible_text(f"{thread.get('title', '')}\n\n{thread.get('body') or ''}")
+    return visible_topic(thread.get("title") or "", thread.get("body") or "")
 
 
 def _reviewed_lines(comment: dict[str, Any]) -> tuple[str, str]:
@@ -100,7 +100,10 @@ def _reviewed_lines(comment: dict[str, Any]) -> tuple[str, str]:
 
 
 def _of_failed_run(run: dict[str, Any]) -> Trigger | None:
-    pulls = [pull for pull in run.get("pull_requests") or [] if pull]
+    # The list also holds PRs that forks have opened from this branch into their own.
+    repo_id = run["repository"].get("id")
+    listed = filter(None, run.get("pull_requests") or [])
+    pulls = [pull for pull in listed if pull.get("base", {}).get("repo", {}).get("id", repo_id) == repo_id]
     is_ours = (run.get("head_repository") or {}).get("full_name") == (run.get("repository") or {}).get(
         "full_name"
     )

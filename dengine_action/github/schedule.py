@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from dengine_action.github import markup, messages, runner
+from dengine_action.github.publishing import BRANCH_PREFIX
 from dengine_action.github.site import Site, open_forge, open_site
 from dengine_action.github.task import Assignment, TaskRun
 from dengine_action.records import NAMESPACE, digest, task_key
@@ -20,6 +21,8 @@ def run_unattended(event_name: str, event: dict[str, Any], outputs: dict[str, st
     def run_all() -> Result:
         with open_site(open_forge(), event) as site:
             base = _base_branch(event, site)
+            if base.startswith(BRANCH_PREFIX):
+                return Result("ignored", "A task does not run on D-Engine's own branch: it would never end.")
             site.remote.fetch(
                 site.default_branch, base, records=f"{NAMESPACE}task-", if_present="dengine/task-"
             )

@@ -25,6 +25,11 @@ class Status:
             if self._trigger.reactions_path:
                 self._forge.put("POST", self._trigger.reactions_path, {"content": "eyes"})
 
+    def say_unless_answered(self, text: str) -> None:
+        """A rerun that fails early must not replace the result of the first try."""
+        if self._find() is None:
+            self.say(text)
+
     def say(self, text: str) -> None:
         body = {"body": f"{self._marker}\n{text}"}
         if self._comment is None and (earlier := self._find()):

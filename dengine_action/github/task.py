@@ -11,11 +11,13 @@ from dengine_action.github.remote import PushRefused
 from dengine_action.github.site import LogObserver, Site
 from dengine_action.github.tracking import track
 from dengine_action.job import Job
-from dengine_action.records import NAMESPACE, Record, task_signature
+from dengine_action.records import NAMESPACE, Record, digest, task_signature
 from dengine_action.result import Result
 from dengine_action.settings import Settings, Task
 from dengine_action.sweep import DECLINED, sweep
 
+# Stands in for the inputs of a result that was shown no file.
+_MANIFEST = "package.json"
 _OPEN = "Its PR is still open."
 _DECLINED = "Its PR was closed unmerged, so it stays declined. Reopen the PR, or reword the request."
 _NOT_OURS = "Its branch has commits by someone else, so it is left alone. Delete the branch to go on."
@@ -62,8 +64,14 @@ class TaskRun:
         result = self._undelivered() or self._fresh(pull)
         result = replace(result, seconds=round(time.monotonic() - self._started, 3))
         if result.outcome == "green":
+            self._record.offered, self._record.refreshed_for = result.files, ""
             result = self._deliver(result, pull if _state_of(pull) == "open" else None)
         elif result.calls:
+            if _state_of(pull) == "open" and not result.retryable:
+                self._record.refreshed_for = self._refresh_inputs()
+                result.notes.append(
+                    "The task's open PR conflicts and could not be refreshed. It can be closed."
+                )
             self._keep(result)
         return self._conclude(result)
 
@@ -71,7 +79,8 @@ class TaskRun:
         state, last = _state_of(pull), self._last
         is_ours = self._tip is None or self._tip in last.pushed
         if state == "open":
-            return "" if self._tip and is_ours and self._conflicts() else _OPEN
+            was_tried = bool(self._task.each) and last.refreshed_for == self._refresh_inputs()
+            return "" if self._tip and is_ours and not was_tried and self._conflicts() else _OPEN
         if pull and state == "declined" and not self._task.each:
             is_reworded = last.request not in ("", self._task.request)
             if not is_reworded and last.outlived != pull["number"]:
@@ -81,6 +90,9 @@ class TaskRun:
         was_merged_whole = pull and state == "merged" and self._tip == pull["head"]["sha"]
         return "" if is_ours or was_merged_whole else _NOT_OURS
 
+    def _refresh_inputs(self) -> str:
+        return digest(self._signature, [self._base.oid(path) for path in self._last.offered])
+
     def _conflicts(self) -> bool:
         self._site.remote.fetch_history(str(self._tip))
         return self._base.replayed((f"{self._tip}^", str(self._tip))) is None
@@ -89,7 +101,12 @@ class TaskRun:
         last = self._last
         is_settled = bool(last.inputs) and last.result.outcome != "green" and not last.result.retryable
         is_unchanged = all(self._base.oid(path) == oid for path, oid in last.inputs.items())
-        return self._is_same_task and is_settled and is_unchanged
+        if not (self._is_same_task and is_settled and is_unchanged):
+            return False
+        # Old errors can be mended from any file, and looking costs no tokens.
+        may_be_mended = last.result.was_already_red and last.result.base != self._base.revision
+        near = [path for path in last.inputs if path != _MANIFEST]
+        return not may_be_mended or pipeline.has_errors(self._base, near, self._settings)
 
     def _undelivered(self) -> Result | None:
         """A change that was paid for, but that the forge did not take."""
@@ -105,12 +122,11 @@ class TaskRun:
 
     def _fresh(self, pull: Json | None) -> Result:
         task, record, last = self._task, self._record, self._last
-        if pull and _state_of(pull) == "declined":
+        if pull and _state_of(pull) == "declined" and last.outlived != pull["number"]:
             record.outlived = pull["number"]
-            if last.result.pr_number == pull["number"]:
-                record.progress |= {path: [DECLINED] for path in last.result.files}
+            record.progress |= {path: [DECLINED] for path in last.offered}
         if _state_of(pull) == "open":
-            self._reopen(last.result.files)
+            self._reopen(last.offered)
         if not self._is_same_task:
             is_reworded = last.request != task.request
             self._reopen(
@@ -121,7 +137,7 @@ class TaskRun:
             return self._sweep()
         job = Job(task.request, tuple(task.files), unattended=True)
         result = pipeline.run(job, self._base, self._settings, LogObserver())
-        self._depend_on(result, [*result.shown, *result.files] or ["package.json"])
+        self._depend_on(result, [*result.shown, *result.files] or [_MANIFEST])
         return result
 
     def _sweep(self) -> Result:
@@ -132,7 +148,7 @@ class TaskRun:
         record.failures |= {path: ending.message for path, ending in swept.failures.items()}
         record.progress, record.inputs = swept.progress, {}
         if swept.is_blocked:
-            self._depend_on(swept.result, ["package.json"])
+            self._depend_on(swept.result, [_MANIFEST])
         return swept.result
 
     def _depend_on(self, result: Result, paths: list[str]) -> None:

@@ -1,12 +1,13 @@
 """A command in an issue or a PR, from the permission check to the result in the thread."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from dengine_action.github import messages, runner
 from dengine_action.github.events import Trigger
-from dengine_action.github.forge import Json
+from dengine_action.github.forge import Forge, Json
 from dengine_action.github.publishing import BRANCH_PREFIX, Publisher, keeping_the_patch, linked
 from dengine_action.github.site import Site, open_forge, open_site
 from dengine_action.github.status import Status
@@ -24,9 +25,21 @@ _FORK = (
 
 def run_in_thread(trigger: Trigger, event: dict[str, Any]) -> Result:
     forge = open_forge()
+    status = Status(forge, trigger)
+    try:
+        return _answer(trigger, event, forge, status)
+    except Failure as failure:
+        result = Result.of_failure(failure)
+        text = messages.outcome(result, in_thread=True)
+        runner.summarise(text)
+        with suppress(Failure):
+            status.say_unless_answered(text)
+        return result
+
+
+def _answer(trigger: Trigger, event: dict[str, Any], forge: Forge, status: Status) -> Result:
     if trigger.actor and forge.permission_of(trigger.actor) not in _MAY_WRITE:
         return Result("ignored", f"{trigger.actor} has no write access to this repo.")
-    status = Status(forge, trigger)
     status.react()
     mistake = trigger.command.mistake
     if trigger.command.verb == "help" or mistake:
@@ -78,6 +91,8 @@ class _Conversation:
         if trigger.actor:
             self._status.say(messages.working())
         verbs = Verbs(trigger, site, pull, base)
+        if earlier and (applied := verbs.applied(trigger.key)):
+            return applied
         if earlier and earlier.result.commit:
             site.fetch_change(trigger.key)
         record = earlier or verbs.carry_out()

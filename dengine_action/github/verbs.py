@@ -52,8 +52,7 @@ class Verbs:
             result = replace(planning.plan(job, self._base, settings), prompt="")
         else:
             result = pipeline.run(job, self._base, settings, LogObserver())
-        if result.outcome == "green" and settings.mode == "shadow":
-            result = replace(result, outcome="held")
+        result = _held_in(settings.mode, result)
         return Record(request=request, background=trigger.background, result=result, flags=flags)
 
     def _job(self, request: str, files: list[str], background: str, settings: Settings) -> Job:
@@ -73,6 +72,13 @@ class Verbs:
         nearby = self._site.forge.files_of(self._trigger.number) if job.is_fix or not files else []
         return replace(job, background="\n".join(filter(None, known)), nearby=tuple(nearby))
 
+    def applied(self, key: str) -> Result | None:
+        """Set if an `apply` has delivered that record's change."""
+        for record in self._site.records.read_all(f"{self._trigger.number}-").values():
+            if record.applies == key and record.finished and record.result.outcome == "green":
+                return Result("no_change", "It is applied already.", pr_url=record.result.pr_url)
+        return None
+
     def _apply(self) -> Record:
         """Takes the change from the records, which only writers can push, and never from a comment."""
         site = self._site
@@ -82,16 +88,19 @@ class Verbs:
             return Record(result=Result("no_change", _NOTHING_WAITS))
         key = max(waiting, key=lambda key: records[key].written_at)
         source = records[key]
-        for record in records.values():
-            if record.applies == key and record.finished and record.result.outcome == "green":
-                return Record(
-                    result=Result("no_change", "It is applied already.", pr_url=record.result.pr_url)
-                )
+        if applied := self.applied(key):
+            return Record(result=applied)
         settings = site.settings(source.flags)
         if source.result.outcome == "planned":
             job = self._job(source.request, source.result.picks, source.background, settings)
-            result = pipeline.run(job, self._base, settings, LogObserver())
+            result = _held_in(
+                source.flags.get("mode"), pipeline.run(job, self._base, settings, LogObserver())
+            )
         else:
             site.fetch_change(key)
             result = pipeline.regate(source.result.free(), self._base, settings, LogObserver())
         return Record(request=source.request, result=result, flags=source.flags, applies=key)
+
+
+def _held_in(mode: str | None, result: Result) -> Result:
+    return replace(result, outcome="held") if result.outcome == "green" and mode == "shadow" else result

@@ -104,7 +104,9 @@ def explain(error: openai.APIStatusError, settings: Settings) -> Failure:
         asked = error.response.headers.get("retry-after", "")
         wait = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else None
         return Passing(f"The model's provider is busy or failing ({said}). Try again later.", wait)
-    return Failure(f"The model's provider refused the request ({said}). Check LLM_MODEL and llm_extra_body.")
+    return LastingFailure(
+        f"The model's provider refused the request ({said}). Check LLM_MODEL and llm_extra_body."
+    )
 
 
 def _gist(body: Any) -> str:

@@ -245,11 +245,8 @@ def test_a_rate_limit_is_waited_out_once_and_then_named(on_github, model):
 
     job = on_github.command(on_github.open_issue(), ASK)
 
-    assert (job.status, model.kinds, len(on_github.forge.log)) == (
-        2,
-        [],
-        3,
-    ) and "rate limit has passed" in job.log
+    tries = sum(path.endswith("/permission") for _, path in on_github.forge.log)
+    assert (job.status, model.kinds, tries) == (2, [], 3) and "rate limit has passed" in job.summary
 
 
 def test_text_stays_text_and_secrets_stay_out(on_github, model):
@@ -326,3 +323,33 @@ def test_every_other_ending_says_what_to_do(on_github, model, text, inputs, said
     on_github.command(issue, text, **inputs)
 
     assert said in on_github.replies(issue)[0] and model.kinds == []
+
+
+def test_a_rerun_after_apply_opens_no_second_pr(on_github, model):
+    project, issue = on_github, on_github.open_issue()
+    model.says(propose=RAISE)
+    refuse(
+        project, "POST", "/pulls", Refused(403, "GitHub Actions is not permitted to create pull requests.")
+    )
+    event = project.comment(issue, ASK)
+    project.run(event)
+    project.forge.interfere = lambda verb, path, proceed: proceed()
+
+    assert [project.command(issue, "/dengine apply").outcome, project.run(event).outcome] == [
+        "green",
+        "no_change",
+    ]
+    assert (len(project.pulls), model.kinds) == (1, ["propose"])
+
+
+def test_a_failure_before_the_work_starts_is_told_too(on_github):
+    issue = on_github.open_issue()
+
+    assert on_github.command(issue, ASK, working_directory="..").status == 2
+    assert "outside the workspace" in on_github.replies(issue)[0]
+
+
+def test_a_request_does_not_feed_on_its_own_prs(on_github, model):
+    pull = on_github.open_pull("dengine/task-docs", {"src/b.ts": "export {};\n"})
+
+    assert on_github.run(("pull_request", {"pull_request": pull}), request="Raise it").outcome == "ignored"

@@ -211,3 +211,30 @@ def test_a_red_base_stops_a_sweep_without_using_up_its_files(on_github, model):
     assert len(model.kinds) == 3
     project.push("main", {"src/old.ts": None})
     assert project.night(task="docs").result["files"] == ["src/f0.ts", "src/f2.ts", "src/f3.ts"]
+
+
+def test_a_sweep_whose_refresh_fails_pays_once_and_can_still_be_declined(on_github, model):
+    project, line = on_github, "export const f0: number = 1;\n"
+    project.push("main", sweep_files(1))
+    model.says(propose=[documenting, block("src/f0.ts", line.replace("1", "5"), line.replace("1", "''"))])
+    project.night(task="docs", max_repairs=0)
+    project.push("main", {"src/f0.ts": line.replace("1", "5")})
+
+    assert [project.night(task="docs", max_repairs=0).outcome for _ in range(2)] == ["red", "no_change"]
+    project.api("PATCH", "/pulls/1", state="closed")
+    project.push("main", {"src/f0.ts": line})
+    project.night(task="docs", max_repairs=0)
+    assert (len(model.kinds), len(project.pulls)) == (2, 1)
+
+
+def test_a_red_base_is_looked_at_again_for_free(on_github, model):
+    project = on_github
+    project.push("main", {"src/use.ts": "export { b } from './lib.js';\n", "src/lib.ts": "export {};\n"})
+    model.says(propose=RAISE)
+
+    def night_after(files):
+        project.push("main", files)
+        return project.night(request=REQUEST, files="src/a.ts").outcome, len(model.kinds)
+
+    assert [night_after({"README.md": text}) for text in "ab"] == [("red", 1)] * 2
+    assert night_after({"src/lib.ts": "export const b = 1;\n"}) == ("green", 2)
