@@ -32,9 +32,14 @@ class Declarations:
             # Inferred types flow downstream, so a package is rebuilt when any before it has changed.
             files = tuple(item for item in snapshot.entries.items() if is_within(item[0], package.folder))
             inputs = hash((inputs, files))
-            for build in [it for it in builds_of(package, layout) if not self._made_by_setup(it, snapshot)]:
-                emitted = {} if as_links else self._emitted(build, snapshot, inputs)
-                for path, text in _Output(build, snapshot, emitted).files():
+            builds = [
+                build for build in builds_of(package, layout) if not self._made_by_setup(build, snapshot)
+            ]
+            for build in builds:
+                kind = (build.source_folder, build.flavour)
+                first = next(it for it in builds if (it.source_folder, it.flavour) == kind)
+                output = _Output(first, snapshot, {} if as_links else self._emitted(first, snapshot, inputs))
+                for path, text in output.files(under=build.output_folder):
                     self._worktree.write(path, text)
                     written.add(path)
         if written:
@@ -94,24 +99,40 @@ class _Output:
         self._emitted = emitted
         self._sources = {without_extension(path): path for path in _sources(build, snapshot)}
 
-    def files(self) -> Iterator[tuple[str, str]]:
+    def files(self, under: str) -> Iterator[tuple[str, str]]:
+        """Any other place only forwards to the build's own, since two copies of a class are two types."""
+        flavour = self._build.flavour
         for name, source in self._sources.items():
-            text = self._snapshot.text(source) if source.endswith(DECLARATIONS) else self._emitted.get(name)
-            path = f"{self._output_for(name)}.d.{self._build.flavour}ts"
-            if text is not None:
-                yield path, self._relinked(text, name)
-            elif not source.endswith(".vue"):
-                yield path, self._link_to(source, path)
+            own = self._output_for(name)
+            if not (text := self._declaration(name, source)):
+                continue
+            for place in (join(under, self._inner(it)) for it in self._names_of(name)):
+                forwarding = self._forwarding(source, f"{own}.{flavour}js", place)
+                yield f"{place}.d.{flavour}ts", text if place == own else forwarding
+
+    def _declaration(self, name: str, source: str) -> str:
+        text = self._snapshot.text(source) if source.endswith(DECLARATIONS) else self._emitted.get(name)
+        if text is not None:
+            return self._relinked(text, name)
+        # Where emit failed, the source stands in: under skipLibCheck a missing file turns into `any`.
+        target = re.sub(r"ts(x?)$", r"js\1", source)
+        return "" if source.endswith(".vue") else self._forwarding(source, target, self._output_for(name))
+
+    def _names_of(self, name: str) -> list[str]:
+        """A bundler makes dist/button.js of src/button/index.ts."""
+        folder, _, last = name.rpartition("/")
+        is_flattened = last == "index" and folder != self._build.source_folder and folder not in self._sources
+        return [name, folder] if is_flattened else [name]
+
+    def _inner(self, name: str) -> str:
+        return posixpath.relpath(name, self._build.source_folder or ".")
 
     def _output_for(self, name: str) -> str:
-        return join(self._build.output_folder, posixpath.relpath(name, self._build.source_folder or "."))
+        return join(self._build.output_folder, self._inner(name))
 
-    def _link_to(self, source: str, path: str) -> str:
-        """Also stands in where emit failed: under skipLibCheck, a missing file would turn into `any`."""
-        target = relative_specifier(re.sub(r"ts(x?)$", r"js\1", source), path)
-        has_default = _DEFAULT_EXPORT.search(self._snapshot.text(source))
-        names = ("*", "{ default }") if has_default else ("*",)
-        return "".join(f'export {it} from "{target}";\n' for it in names)
+    def _forwarding(self, source: str, target: str, importer: str) -> str:
+        names = ("*", "{ default }") if _DEFAULT_EXPORT.search(self._snapshot.text(source)) else ("*",)
+        return "".join(f'export {it} from "{relative_specifier(target, importer)}";\n' for it in names)
 
     def _relinked(self, text: str, name: str) -> str:
         """A bundler resolves aliases and bare relative paths, which would mean nothing to an importer."""

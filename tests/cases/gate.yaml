@@ -356,9 +356,9 @@
   compiler: 7
   files:
     <<: *built
-    packages/mid/package.json: '{"name": "@acme/mid", "exports": {"import": "./build/modern/index.mjs"}}'
+    packages/mid/package.json: '{"name": "@acme/mid", "exports": {"import": "./build/modern/mid.mjs"}}'
     packages/mid/tsconfig.json: *small
-    packages/mid/src/index.ts: "export { most } from './most';\n"
+    packages/mid/src/mid/index.ts: "export { most } from '../most';\n"
     packages/mid/src/most.ts: "import { limit } from '@acme/lib';\nexport const most = limit;\n"
     packages/app/src/main.ts: "import { most } from '@acme/mid';\nexport const twice = most * 2;\n"
   links: {<<: *linked, node_modules/@acme/mid: ../../packages/mid}
@@ -371,6 +371,19 @@
   files:
     <<: *built
     tsconfig.json: '{"compilerOptions": {"paths": {"@acme/lib": ["./packages/lib/src"]}}, "include": ["scripts"]}'
+  links: *linked
+  reply: *raise-lib
+  outcome: green
+  after: {packages/lib/src/a.ts: *two}
+
+- id: two-bundles-share-one-class
+  compiler: 7
+  files:
+    <<: *built
+    packages/lib/package.json: '{"name": "@acme/lib", "type": "module", "exports": {".": "./dist/index.js", "./box": "./dist/extra/box.js"}}'
+    packages/lib/src/index.ts: "export * from './box';\n"
+    packages/lib/src/box.ts: "export class Box {\n  private size = 1;\n}\n"
+    packages/app/src/main.ts: "import * as lib from '@acme/lib';\nimport { Box } from '@acme/lib/box';\nexport const box: Box = new lib.Box();\n"
   links: *linked
   reply: *raise-lib
   outcome: green
