@@ -40,6 +40,8 @@ def registry():
         fresh = {"description": uuid.uuid4().hex}
         compiler = {"bin/tsc": f"import({json.dumps(str(TOOLS / 'typescript7/bin/tsc'))});\n"}
         served.publish("@acme/typescript", "7.1.2", compiler, **fresh)
+        # Yarn 1 sends no token for the tarball of an alias.
+        served.public.add("@acme/typescript/-/typescript-7.1.2.tgz")
         served.publish("@acme/money", "1.0.0", {"index.d.ts": "export const cents: number;\n"}, **fresh)
         served.publish("@acme/money", "2.0.0", {"index.d.ts": "export const cents: string;\n"}, **fresh)
         yield served
@@ -58,8 +60,7 @@ def installed_repo(tmp_path, registry, manager="npm"):
     name, _, version = manager.partition("@")
     files = {
         "package.json": manifest(**({"packageManager": manager} if version else {})),
-        # Yarn 1 sends no token for an alias unless told to.
-        ".npmrc": registry.npmrc + "always-auth=true\n" * (name == "yarn"),
+        ".npmrc": registry.npmrc,
         ".yarnrc.yml": registry.yarnrc,
         ".gitignore": "node_modules/\n.yarn/\n.pnp.*\n",
         "src/a.ts": LIMIT,

@@ -18,6 +18,7 @@ class Registry:
     def __init__(self, port):
         self.url = f"http://127.0.0.1:{port}/"
         self.requests = []
+        self.public = set()
         self._versions = {}
         self._tarballs = {}
 
@@ -69,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         registry, path = self.server.registry, unquote(self.path).lstrip("/")
         registry.requests.append(path)
-        is_allowed = self.headers["Authorization"] == f"Bearer {TOKEN}"
+        is_allowed = path in registry.public or self.headers["Authorization"] == f"Bearer {TOKEN}"
         body = registry.answer(path) if is_allowed else None
         self.send_response(200 if body else 404 if is_allowed else 401)
         self.send_header(
