@@ -31,6 +31,8 @@ inputs:
     description: Which compile errors count. `strict` or `no-new-errors`.
   allow:
     description: Protected paths that edits may touch, or `suppressions`. One a line.
+  skip_projects:
+    description: "Projects to leave out of the gate, unless touched: folders or tsconfig paths, one a line."
   max_repairs:
     description: Repair calls in one run.
   max_tokens:

@@ -65,6 +65,7 @@ class Attempt:
         if recipe := self._briefing.recipe():
             self._observer.step("Asking the compiler for the edit")
             self._repairs_left = 0
+            workshop.warm_up(recipe.paths)
             self.draft = self._drafter.with_recipe(self.draft, recipe)
             return
         if job.is_fix:

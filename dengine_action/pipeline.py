@@ -5,6 +5,7 @@ A green result names a commit that passed the gate. Delivering it is the front d
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from dengine_action.attempt import Attempt, Ended
 from dengine_action.drafting import Draft
@@ -59,9 +60,7 @@ def regate(change: Result, onto: Snapshot, settings: Settings, observer: Observe
         if change.base != onto.revision:
             message = repo.git("log", "-1", "--no-show-signature", "--format=%B", commit)
             commit = repo.commit(replayed.revision, message, onto.revision)
-        return replace(
-            change, outcome="green", commit=commit, checks=verdict.checks, unchecked=verdict.unchecked
-        )
+        return replace(change, outcome="green", commit=commit, **_evidence(verdict))
 
     draft = Draft(replayed, tuple(change.matches), tuple(change.notes))
     return replace(described(ending_of(gate), onto, draft), calls=change.calls, cost=change.cost)
@@ -98,10 +97,12 @@ def committed(job: Job, base: Snapshot, draft: Draft, verdict: Verdict) -> Resul
     body = "" if title.lower() == request.lower() else f"\n\n{request[:_REQUEST_CHARS_IN_A_COMMIT]}"
     commit = base.repo.commit(draft.snapshot.revision, inert(f"{title}{body}\n"), base.revision)
     message = f"The gate passed: {counted(len(base.differing(draft.snapshot)), 'file')} changed."
-    result = Result(
-        "green", message, title, commit=commit, checks=verdict.checks, unchecked=verdict.unchecked
-    )
+    result = Result("green", message, title, commit=commit, **_evidence(verdict))
     return described(result, base, draft)
+
+
+def _evidence(verdict: Verdict) -> dict[str, Any]:
+    return {"checks": verdict.checks, "unchecked": verdict.unchecked, "skipped": verdict.skipped}
 
 
 def described(result: Result, base: Snapshot, draft: Draft) -> Result:

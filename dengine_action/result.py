@@ -82,6 +82,7 @@ class Result:
     matches: list[Match] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)

@@ -72,6 +72,7 @@ class RepoSettings(_Section):
     mode: Literal["fast", "verify", "shadow"] = Field("fast", description="What follows a green gate.")
     gate: Literal["strict", "no-new-errors"] = Field("strict", description="Which compile errors count.")
     allow: Strings = Field([], description="Protected paths that edits may touch, or `suppressions`.")
+    skip_projects: Strings = Field([], description="Projects to leave out of the gate, unless touched.")
     max_repairs: int = Field(1, ge=0, le=10, description="Repair calls in one run.")
     max_tokens: int = Field(24_000, ge=1, description="Input plus output, over all calls of a run.")
     max_output_tokens: int | None = Field(None, ge=1, description="Output of one call, reasoning included.")

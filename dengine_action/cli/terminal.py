@@ -74,6 +74,8 @@ class Terminal(Observer):
         details = [*map(str, result.diagnostics[:_MOST_ERRORS]), result.log, *result.notes]
         if result.unchecked:
             details.append(f"No compiler checks: {', '.join(result.unchecked)}")
+        if result.skipped:
+            details.append(f"Left out by skip_projects: {', '.join(result.skipped)}")
         for detail in filter(None, details):
             click.echo(printable(detail), err=is_error)
         label = click.style(f"{result.outcome}:", fg=_COLOURS.get(result.outcome, "yellow"), bold=True)

@@ -55,7 +55,10 @@ def _of_result(name: str, result: Result, **values: Any) -> str:
         "errors": _bullets([_error(error, result) for error in result.diagnostics]),
         "files": _bullets([f"{markup.code(path)}: {_how(path, result)}" for path in result.files]),
         "checks": _bullets([markup.prose(check) for check in result.checks]),
-        "unchecked": _bullets([markup.code(path) for path in result.unchecked]),
+        "unchecked": _bullets(
+            [f"{markup.code(path)}: no compiler checks this file" for path in result.unchecked]
+            + [f"{markup.code(path)}: left out by `skip_projects`" for path in result.skipped]
+        ),
         "notes": _bullets([markup.prose(note) for note in result.notes]),
         "ran_tests": any(check.startswith("test_command") for check in result.checks),
     }

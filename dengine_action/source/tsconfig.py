@@ -4,13 +4,15 @@
 workspaces cannot afford.
 """
 
-import json
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
+import pyjson5
+
+from dengine_action.safety import valid_unicode
 from dengine_action.source.kinds import CODE, TYPESCRIPT, is_tsconfig, is_vendored
 from dengine_action.source.packages import Packages, mapping, strings
 from dengine_action.workspace.snapshot import Snapshot, join
@@ -145,12 +147,7 @@ def _config_at(snapshot: Snapshot, places: list[str]) -> str | None:
 @lru_cache(maxsize=256)
 def _parse(text: str) -> dict[str, Any]:
     try:
-        return mapping(json.loads(text))
-    except ValueError:
-        import json5
-
-        try:
-            return mapping(json5.loads(text))
-        except ValueError:
-            # An empty config takes in its whole folder, so the compiler gets to report the fault.
-            return {}
+        return mapping(pyjson5.loads(valid_unicode(text)))
+    except pyjson5.Json5Exception:
+        # An empty config takes in its whole folder, so the compiler gets to report the fault.
+        return {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from stat import S_IXOTH
 
 from dengine_action.result import Failure
 from dengine_action.source.layout import Layout
@@ -43,7 +44,9 @@ class Dependencies:
         self._base = base
         self._runs_commands = runs_commands
         # A command could write through a link into the user's node_modules, so it gets a copy.
-        self._copies = runs_commands
+        # The sandbox's uid cannot follow a link into a checkout that is closed to others.
+        is_closed = worktree.sandbox.uid is not None and not worktree.repo.checkout.stat().st_mode & S_IXOTH
+        self._copies = runs_commands or is_closed
         self._provided: dict[str, object] = {}
 
     def provide(self, layout: Layout, paths: Iterable[str]) -> bool:

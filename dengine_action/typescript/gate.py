@@ -37,6 +37,7 @@ class Verdict:
     was_already_red: bool = False
     checks: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
 
 
 class Gate:
@@ -51,11 +52,12 @@ class Gate:
         self._baselines: dict[object, list[Diagnostic]] = {}
 
     def warm_up(self, projects: list[TsConfig]) -> None:
+        projects = self._stage.unskipped(projects)
         self._stage.prepare(self._stage.base.snapshot, projects)
         self._compiles.warm_up(self._stage.base, projects)
 
     def errors_to_fix(self, projects: list[TsConfig]) -> list[Diagnostic]:
-        base = self._stage.base.snapshot
+        base, projects = self._stage.base.snapshot, self._stage.unskipped(projects)
         return self._new_among(self._compile(base, projects, ()).diagnostics, base, projects, ())
 
     def _new_among(
@@ -74,7 +76,8 @@ class Gate:
 
     def judge(self, snapshot: Snapshot, also: Collection[TsConfig] = ()) -> Verdict:
         touched = self._stage.base.snapshot.differing(snapshot)
-        projects = self._projects_for(snapshot, touched, also)
+        affected = self._projects_for(snapshot, touched, also)
+        projects = self._stage.unskipped(affected, touched)
         try:
             report = self._compile(snapshot, projects, touched)
         except CommandFailure as failure:
@@ -86,6 +89,7 @@ class Gate:
             return verdict
         compilers = (f"{it.path} ({find_compiler(self._worktree, it.folder).name})" for it in projects)
         verdict.checks[:0] = compilers
+        verdict.skipped = [project.path for project in affected if project not in projects]
         texts = snapshot.texts(report.listed.intersection(touched))
         checked = {path for path, text in texts if is_type_checked(path, text, projects)}
         verdict.unchecked = [path for path in touched if path in snapshot and path not in checked]
@@ -158,7 +162,7 @@ class Gate:
         problem = (
             f"The repo was already red: {counted(old, 'error')} from before the change, and {len(new)} new. "
             "Fix the old ones, or use `--gate no-new-errors` to let only new errors count. "
-            "If they come from missing generated types, set setup_command."
+            "For missing generated types, set setup_command; to leave a side project out, skip_projects."
         )
         return Verdict(problem, list(dict.fromkeys([*new, *errors])), was_already_red=True)
 

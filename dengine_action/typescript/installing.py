@@ -10,6 +10,9 @@ from dengine_action.typescript.managers import Manager, lock_files_of, registry_
 from dengine_action.workspace.snapshot import Snapshot, folders_above, join
 from dengine_action.workspace.worktree import Worktree
 
+# Yarn would otherwise run a copy from the repo, or stop at an outer folder's packageManager.
+_YARN_AS_CHOSEN = {"YARN_IGNORE_PATH": "1", "SKIP_YARN_COREPACK_CHECK": "1"}
+
 
 def install(worktree: Worktree, manager: Manager, root: Package, snapshot: Snapshot, *, frozen: bool) -> None:
     """A lock file that this writes stays in the worktree, and goes with the next checkout."""
@@ -18,7 +21,7 @@ def install(worktree: Worktree, manager: Manager, root: Package, snapshot: Snaps
     # A pnpmfile is left out, and the lock file records its checksum, so it cannot then be frozen.
     has_hooks = any((worktree.root / root.folder).glob(".pnpmfile.*"))
     arguments = _arguments(manager, frozen=frozen and has_lock and not has_hooks)
-    variables = manager.variables | registry_variables() | {"YARN_IGNORE_PATH": "1"}
+    variables = manager.variables | registry_variables() | _YARN_AS_CHOSEN
     if manager.is_modern_yarn:
         _drop_yarn_plugins(worktree, root, snapshot)
     with _user_config(worktree, manager, root, snapshot, variables) as config:
@@ -26,7 +29,8 @@ def install(worktree: Worktree, manager: Manager, root: Package, snapshot: Snaps
     if not finished.ok:
         raise Failure(
             f"`{manager.name} {arguments[0]}` {finished.ending} in {root.folder or 'the repo'}. Check that "
-            "the lock file is up to date, and set NODE_AUTH_TOKEN for private packages.",
+            "the lock file is up to date, and set NODE_AUTH_TOKEN for private packages."
+            + (" skip_projects leaves a side project out." if root.folder else ""),
             finished.tail,
         )
 

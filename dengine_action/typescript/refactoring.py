@@ -8,15 +8,13 @@ from dengine_action.source.kinds import DECLARATIONS, SCRIPTS
 from dengine_action.source.layout import Layout
 from dengine_action.typescript import moving, renaming
 from dengine_action.typescript.compiler import find_compiler
-from dengine_action.typescript.imports import ImportFixer, has_one_exporter
+from dengine_action.typescript.imports import ImportFixer
 from dengine_action.typescript.language_server import ImportAction, LanguageServer
 from dengine_action.typescript.lsp import Lsp
 from dengine_action.typescript.projects import affected_projects, home_project
 from dengine_action.typescript.stage import Stage
 from dengine_action.typescript.tsserver import TsServer
 from dengine_action.workspace.snapshot import Snapshot
-
-__all__ = ["Refactorings", "has_one_exporter"]
 
 
 class Refactorings:
@@ -55,7 +53,8 @@ class Refactorings:
     def _server(self, snapshot: Snapshot, paths: Collection[str]) -> Iterator[LanguageServer]:
         layout, worktree = self._stage.layout_of(snapshot), self._stage.worktree
         home = home_project(layout, next(iter(paths)))
-        self._stage.prepare(snapshot, [home, *affected_projects(layout, paths)], for_editing=True)
+        projects = self._stage.unskipped(affected_projects(layout, paths), paths)
+        self._stage.prepare(snapshot, [home, *projects], for_editing=True)
         compiler = find_compiler(worktree, home.folder, for_vue=False)
         server = (Lsp if compiler.is_at_least(7) else TsServer)(worktree, compiler)
         try:

@@ -34,6 +34,7 @@ class Stage:
             worktree, base, runs_commands=bool(settings.setup_command or settings.test_command)
         )
         self._setup_command = settings.setup_command
+        self._skip_projects = settings.skip_projects
         self._declarations = Declarations(worktree)
         self._layouts: dict[str, Layout] = {}
         self._overwritten: list[str] = []
@@ -47,6 +48,15 @@ class Stage:
                     self._layouts[snapshot.revision] = Layout(snapshot)
                 return self._layouts[snapshot.revision]
         return self.base
+
+    def unskipped(self, projects: list[TsConfig], touched: Collection[str] = ()) -> list[TsConfig]:
+        """A project that holds a touched file is never skipped."""
+        if not self._skip_projects:
+            return projects
+        from dengine_action.globs import matcher
+
+        is_listed = matcher(self._skip_projects, anchored=True)
+        return [it for it in projects if not is_listed(it.path) or any(map(it.owns, touched))]
 
     def lay_out(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         """The files, and the dependencies of the packages that hold `paths`."""

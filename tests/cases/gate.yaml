@@ -799,3 +799,22 @@
   reply: *sloppy
   outcome: green
   after: {src/a.ts: "export const limit = \"one\";\n", src/b.ts: "export const b   = 2\n"}
+
+- id: a-skipped-side-project-is-named-and-blocks-nothing
+  compiler: 7
+  files: &sideshow
+    src/a.ts: *one
+    demo/tsconfig.json: *leaf
+    demo/src/main.ts: "export { limit, unbuilt } from '../../src/a.js';\n"
+    .dengine.yml: "skip_projects: [demo]\n"
+  reply: *raise
+  outcome: green
+  after: *raised
+  says: [demo/tsconfig.json]
+
+- id: a-skipped-project-counts-when-it-is-touched
+  compiler: 7
+  files: *sideshow
+  reply: "demo/src/more.ts\n<<<<<<< SEARCH\n=======\nexport {};\n>>>>>>> REPLACE\n"
+  outcome: red
+  says: [unbuilt]
