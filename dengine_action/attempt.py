@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from dengine_action.briefing import Briefing, listed, picks_at, picks_changed, picks_needed
 from dengine_action.context.picks import Pick, mentioned_picks
 from dengine_action.context.view import View
-from dengine_action.drafting import Draft, Drafter
+from dengine_action.draft import Draft
+from dengine_action.drafting import Drafter
 from dengine_action.edits.answers import parse_audit
 from dengine_action.edits.matching import FUZZY
 from dengine_action.edits.reply import parse_reply, without_thoughts
@@ -13,7 +14,7 @@ from dengine_action.job import Job, Observer
 from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session, check_model_settings
-from dengine_action.result import Outcome, Refusal, Result
+from dengine_action.result import Ended, Refusal
 from dengine_action.settings import Settings
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.gate import Verdict
@@ -21,13 +22,6 @@ from dengine_action.typescript.projects import affected_projects, all_projects
 from dengine_action.typescript.workshop import Workshop
 
 _QUOTED_CHARS = 6_000
-
-
-class Ended(Exception):
-    """The attempt is over, with nothing to gate or to mend."""
-
-    def __init__(self, outcome: Outcome, message: str) -> None:
-        self.result = Result(outcome, message)
 
 
 @dataclass(frozen=True)
@@ -72,7 +66,6 @@ class Attempt:
             self.session.warm_up()
         errors = self._find_errors() if job.is_fix else ""
         check_model_settings(self._settings)
-        workshop.warm_up()
         if not job.is_fix:
             self._observer.step("Selecting files")
             workshop.raise_known_trouble(wait=job.unattended)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
+from dengine_action.draft import Draft
 from dengine_action.edits.applying import Policy, apply_reply
 from dengine_action.edits.paths import check_location, check_permission
 from dengine_action.edits.reply import Move, Rename, Reply
@@ -13,26 +13,15 @@ from dengine_action.settings import Settings
 from dengine_action.typescript.imports import has_one_exporter
 from dengine_action.typescript.recipes import FixImports, Recipe
 from dengine_action.typescript.refactoring import Refactorings
-from dengine_action.workspace.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from dengine_action.typescript.workshop import Workshop
+from dengine_action.typescript.workshop import Workshop
 
 _UNKNOWN_NAME = re.compile(r"Cannot find name '([\w$]+)'")
-
-
-@dataclass(frozen=True)
-class Draft:
-    snapshot: Snapshot
-    matches: tuple[Match, ...] = ()
-    notes: tuple[str, ...] = ()
-    title: str = ""
 
 
 class Drafter:
     """Each method returns a new draft, or raises Refusal and leaves the old one as it was."""
 
-    def __init__(self, workshop: "Workshop", settings: Settings) -> None:
+    def __init__(self, workshop: Workshop, settings: Settings) -> None:
         self._workshop = workshop
         self._base = workshop.base
         self._allow = settings.allow

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dengine_action.result import Failure
 
 MAX_REQUEST_CHARS = 20_000
+TITLE_LENGTH = 72
 _FIX = re.compile(
     r"(?:/dengine )?fix(?: (?:all )?(?:the )?(?:compiler?|type|typescript|tsc) errors)?\.?", re.I
 )

@@ -5,14 +5,12 @@ A green result names a commit that passed the gate. Delivering it is the front d
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dengine_action.attempt import Attempt, Ended
-from dengine_action.drafting import Draft
-from dengine_action.job import Job, Observer
+from dengine_action.draft import Draft
+from dengine_action.job import TITLE_LENGTH, Job, Observer
 from dengine_action.model.budget import cost_of
-from dengine_action.model.prompts import TITLE_LENGTH
-from dengine_action.result import Failure, Refusal, Result, counted
+from dengine_action.result import Ended, Failure, Refusal, Result, counted
 from dengine_action.safety import inert
 from dengine_action.settings import Settings
 from dengine_action.stopping import guarded
@@ -21,11 +19,18 @@ from dengine_action.typescript.projects import affected_projects
 from dengine_action.typescript.workshop import open_workshop
 from dengine_action.workspace.snapshot import Snapshot
 
+if TYPE_CHECKING:
+    from dengine_action.attempt import Attempt
+
 _REQUEST_CHARS_IN_A_COMMIT = 2_000
 
 
 def run(job: Job, base: Snapshot, settings: Settings, observer: Observer) -> Result:
     with open_workshop(base, settings, _reference(job, base, settings)) as workshop:
+        workshop.warm_up()
+        # The compiler's start-up is the longest path, so it does not wait for the other stages to load.
+        from dengine_action.attempt import Attempt
+
         attempt = Attempt(job, workshop, settings, observer)
 
         def stages() -> Result:
@@ -113,7 +118,7 @@ def described(result: Result, base: Snapshot, draft: Draft) -> Result:
     )
 
 
-def accounted(attempt: Attempt, result: Result, base: Snapshot, settings: Settings) -> Result:
+def accounted(attempt: "Attempt", result: Result, base: Snapshot, settings: Settings) -> Result:
     """However it ended, the result carries what was tried and what it cost."""
     if result.outcome != "green":
         result = described(result, base, attempt.draft)

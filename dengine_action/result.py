@@ -134,5 +134,12 @@ class Result:
         return {**asdict(self), "tokens": self.tokens}
 
 
+class Ended(Exception):
+    """An attempt is over, with nothing more to gate or to mend."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        self.result = Result(outcome, message)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from dengine_action import pipeline
 from dengine_action.attempt import Attempt
 from dengine_action.context.picks import can_show
-from dengine_action.drafting import Draft
+from dengine_action.draft import Draft
 from dengine_action.globs import matcher
 from dengine_action.job import Job, Observer
 from dengine_action.model.budget import cost_of

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from dengine_action.records import NAMESPACE, Record, Records
 from dengine_action.result import Failure
 from dengine_action.settings import FLAT_SETTINGS, Settings, load_settings
 from dengine_action.workspace.snapshot import Snapshot, is_within
+
+_snapshot_at = lru_cache(maxsize=2)(Snapshot)
 
 
 class LogObserver(Observer):
@@ -45,7 +48,7 @@ class Site:
     default_branch: str
 
     def snapshot(self, branch: str) -> Snapshot:
-        snapshot = Snapshot(self.remote.repo, str(self.remote.tip(branch)))
+        snapshot = _snapshot_at(self.remote.repo, str(self.remote.tip(branch)))
         if (folder := snapshot.repo.folder) and not any(is_within(path, folder) for path in snapshot):
             raise Failure(f"working_directory {folder!r} holds no committed file on {branch}.")
         return snapshot

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from dengine_action.job import TITLE_LENGTH
 from dengine_action.result import CallKind
 from dengine_action.safety import redact
 from dengine_action.templating import render
 
-TITLE_LENGTH = 72
 _SEPARATOR = "\n--- user ---\n"
 
 

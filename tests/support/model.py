@@ -1,5 +1,5 @@
 class ScriptedModel:
-    """Answers by the kind of call. An answer is text, a function of the request, or a list of those, in turn."""
+    """Answers by the kind of call. An answer is text, a function of the request, or a list of them."""
 
     def __init__(self):
         self.url = ""

@@ -1,0 +1,14 @@
+"""A change as it stands, with the story of how its edits were placed."""
+
+from dataclasses import dataclass
+
+from dengine_action.result import Match
+from dengine_action.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Draft:
+    snapshot: Snapshot
+    matches: tuple[Match, ...] = ()
+    notes: tuple[str, ...] = ()
+    title: str = ""
