@@ -108,3 +108,10 @@ def test_the_action_the_settings_and_their_reference_are_in_step():
     for name, field in Settings.model_fields.items():
         if field.default and isinstance(field.default, str | int):
             assert rows[name] == f"`{field.default}`"
+
+
+def test_the_readme_shows_the_workflow_that_init_writes():
+    shown = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())[1]
+    written = (ROOT / "dengine_action/cli/starters/workflow.yml").read_text()
+
+    assert yaml.safe_load(shown) == yaml.safe_load(written)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 
-from dengine_action.edits.reply import unquoted, without_thoughts
+from dengine_action.edits.headings import unquoted
+from dengine_action.edits.reply import without_thoughts
 
 _VERDICT = re.compile(
     r"[\s*_`#>\"'\[]*(?:(?i:verdict)[\s*_`:]*)?((?i:OK\\?[_ ]WITH\\?[_ ]OBSERVATIONS|OK|FAIL))"

@@ -4,17 +4,24 @@ import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 
+from dengine_action.edits.headings import (
+    FENCE,
+    LONGEST_HEADING,
+    as_path,
+    mentioned_paths,
+    path_after_prose,
+    unquoted,
+    without_fence,
+)
 from dengine_action.result import Refusal
 from dengine_action.safety import valid_unicode
 
 MAX_REPLY_CHARS = 500_000
 MAX_BLOCKS = 500
-_LONGEST_HEADING = 1_000
 
 _OPEN = re.compile(r"([ \t]*)<{3,}\s*(?i:SEARCH)\b[>:]*(.*)")
 _DIVIDER = re.compile(r"([ \t]*)={3,}\s*")
 _CLOSE = re.compile(r"([ \t]*)>{3,}\s*(?i:REPLACE)[\s<>`]*")
-_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})(.*)")
 _THOUGHT_TAGS = "think|thinking|thought|reasoning"
 _THOUGHT_START = re.compile(rf"\s*<(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
 _THOUGHT_END = re.compile(rf"</(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
@@ -22,10 +29,6 @@ _DIRECTIVE = re.compile(
     r"[\s>*`#-]*(TITLE|DELETE|RENAME|MOVE|NEED|NO[_ ]CHANGES?|UNCLEAR)\b"
     r"[*`]*(?:[:.,]|\s[-\u2013\u2014]\s)?[*]*(.*)"
 )
-_LABEL = re.compile(r"(?:(?:new |edit |create |update )?file(?:name| ?path)?|path)\**\s*[:=]", re.IGNORECASE)
-_FILE_NAME = re.compile(r"(?:[^\s`*:\"<>|]*/[^`*:\"<>|]*|[^\s`*:\"<>|]*)\.[A-Za-z][\w-]*|[\w./-]*/[\w.-]*\w")
-_BARE_FILE_NAME = re.compile(r"[A-Z][a-z]+file|LICEN[CS]E|CODEOWNERS|README")
-_MENTION = re.compile(r"(?<![\w./@()\[\]-])[\w./@()\[\]-]{1,300}\.[A-Za-z]\w{0,9}\b")
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def parse_reply(text: str, known_paths: Container[str]) -> Reply:
     lines = iter(_answer_lines(text))
     for line in lines:
         if opening := _OPEN.match(line):
-            if named := _as_path(opening[2], known_paths):
+            if named := as_path(opening[2], known_paths):
                 path, follows_prose = named, False
             if path is None:
                 raise Refusal("A block has no path. Put the file's path alone on the line above each block.")
@@ -102,10 +105,10 @@ def parse_reply(text: str, known_paths: Container[str]) -> Reply:
             _skip_thought(line, lines)
         elif directive := _DIRECTIVE.match(line):
             _add_directive(reply, directive[1], directive[2].strip(), known_paths, lines)
-        elif named := _as_path(_without_fence(line), known_paths):
+        elif named := as_path(without_fence(line), known_paths):
             path, follows_prose = named, False
-        elif line.strip() and not _FENCE.match(line):
-            path, follows_prose = _path_after_prose(line, path, known_paths), True
+        elif line.strip() and not FENCE.match(line):
+            path, follows_prose = path_after_prose(line, path, known_paths), True
     return _checked(reply, known_paths)
 
 
@@ -167,69 +170,29 @@ def _read_block(path: str, indent: int, lines: Iterator[str]) -> Block:
     return Block(path, tuple(body), tuple(regular or dividers))
 
 
-def _without_fence(line: str) -> str:
-    """A fence may carry the path after its language."""
-    fence = _FENCE.match(line)
-    return re.sub(r"^\w+(?::|\s+(?:title=)?)", "", fence[1].strip()) if fence else line
-
-
-def _path_after_prose(line: str, current: str | None, known: Container[str]) -> str | None:
-    """Prose that introduces one file names it. Any other talk of files leaves the path unknown."""
-    mentioned = _mentioned_paths(line, known)
-    if mentioned <= {current}:
-        return current
-    named = mentioned.pop()
-    return named if not mentioned and named in known and line.rstrip(" *`").endswith(":") else None
-
-
-def _mentioned_paths(prose: str, known: Container[str]) -> set[str]:
-    words = (word.removeprefix("./") for word in _MENTION.findall(prose[:_LONGEST_HEADING]))
-    return {word for word in words if word in known or re.search(r"/|\.[cm]?tsx?$", word)}
-
-
-def _as_path(line: str, known: Container[str]) -> str | None:
-    if len(line) > _LONGEST_HEADING:
-        return None
-    if line.strip() in known:
-        return line.strip()
-    name = re.sub(r"^(?:#+ |[-*] |\d+\. |// ?)", "", line.strip()).strip("*` ")
-    name = re.sub(r" \((?:new|new file|create|created|modified|updated)\)$", "", name.rstrip(":"))
-    if label := _LABEL.match(name):
-        name = name[label.end() :]
-    name = unquoted(name)
-    if (without_place := re.sub(r"(?:#[\w$.-]+|:\d+(?:-\d+)?)$", "", name)) in known:
-        return without_place
-    is_file_name = _FILE_NAME.fullmatch(name) or _BARE_FILE_NAME.fullmatch(name)
-    return name if name in known or is_file_name else None
-
-
-def unquoted(path: str) -> str:
-    return path.strip().rstrip(":").strip("*`\"' ").removeprefix("./")
-
-
 def _add_directive(reply: Reply, word: str, rest: str, known: Container[str], lines: Iterator[str]) -> None:
     if word == "TITLE":
         reply.title = rest.strip("*\"' ")
     elif word == "UNCLEAR":
         # A question may go on in a list of choices.
-        question = "\n".join(line for line in (rest, *lines) if not _FENCE.match(line))
-        reply.unclear = question.strip()[: 2 * _LONGEST_HEADING] or "The request is unclear."
+        question = "\n".join(line for line in (rest, *lines) if not FENCE.match(line))
+        reply.unclear = question.strip()[: 2 * LONGEST_HEADING] or "The request is unclear."
     elif word.startswith("NO"):
         reason = rest or next((line.strip() for line in lines if line.strip(" `\t")), "")
         reply.no_change = reason or "It is already so."
     elif _names_a_file(rest, known):
-        _add_file_directive(reply, word, " ".join(rest[:_LONGEST_HEADING].replace("`", "").split()), known)
+        _add_file_directive(reply, word, " ".join(rest[:LONGEST_HEADING].replace("`", "").split()), known)
 
 
 def _names_a_file(rest: str, known: Container[str]) -> bool:
     """A sentence may open with the word too: "DELETE requests now need a token"."""
     first = rest.partition(" ")[0].partition("#")[0].rstrip(".,")
-    return bool(_as_path(first, known) or _as_path(rest.partition("#")[0], known))
+    return bool(as_path(first, known) or as_path(rest.partition("#")[0], known))
 
 
 def _add_file_directive(reply: Reply, word: str, rest: str, known: Container[str]) -> None:
     if word == "DELETE":
-        path = _as_path(re.sub(r" \([^/]*\)$|\.$", "", rest), known)
+        path = as_path(re.sub(r" \([^/]*\)$|\.$", "", rest), known)
         if path is None:
             raise Refusal(f"DELETE takes one path and nothing else, not `{rest}`.")
         reply.deletions.append(path)
@@ -256,7 +219,7 @@ def _checked(reply: Reply, known: Container[str]) -> Reply:
     if len(reply.blocks) + len(reply.deletions) + len(reply.refactorings) > MAX_BLOCKS:
         raise Refusal(f"The reply is over the limit of {MAX_BLOCKS} edits.")
     if reply.no_change is not None and reply.has_edits:
-        left_alone = _mentioned_paths(reply.no_change, known)
+        left_alone = mentioned_paths(reply.no_change, known)
         if not left_alone or left_alone & {block.path for block in reply.blocks}:
             raise Refusal("The reply holds both edits and NO_CHANGE. Give one or the other.")
         reply.no_change = None

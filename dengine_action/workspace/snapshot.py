@@ -24,15 +24,11 @@ class Entry(NamedTuple):
 
 
 class Snapshot:
-    def __init__(self, repo: Repo, revision: str) -> None:
+    def __init__(self, repo: Repo, revision: str, entries: dict[str, Entry] | None = None) -> None:
         self.repo = repo
         self.revision = revision
-        self.entries: dict[str, Entry] = {}
+        self.entries = dict(_listed(repo, revision)) if entries is None else entries
         self._texts: dict[str, str] = {}
-        for row in repo.git.paths("ls-tree", "-r", "-l", "-z", "--full-tree", revision):
-            facts, path = row.split("\t", 1)
-            mode, _, oid, size = facts.split()
-            self.entries[path] = Entry(mode, oid, int(size) if size.isdigit() else 0)
 
     def __contains__(self, path: object) -> bool:
         return path in self.entries
@@ -91,29 +87,32 @@ class Snapshot:
         if not changes:
             return self
         written = {path: text for path, text in changes.items() if text is not None}
+        # Unchanged entries are shared, so a sweep's many drafts stay small.
+        entries = dict(self.entries)
+        rows = [
+            f"0 {entries.pop(path).oid}\t{path}\0" for path in changes if path in self and path not in written
+        ]
         with self._index() as (git, scratch):
             files = [scratch / str(number) for number in range(len(written))]
-            for file, text in zip(files, written.values(), strict=True):
-                file.write_bytes(encode(text))
-            oids = git("hash-object", "-w", "--no-filters", "--", *files).split()
-            rows = [
-                f"0 {self.oid(path)}\t{path}\0" for path in changes if path not in written and path in self
+            sizes = [
+                file.write_bytes(encode(text)) for file, text in zip(files, written.values(), strict=True)
             ]
-            for path, oid in zip(written, oids, strict=True):
+            oids = git("hash-object", "-w", "--no-filters", "--", *files).split()
+            for path, oid, size in zip(written, oids, sizes, strict=True):
                 old = self.entries.get(origins.get(path, path))
-                rows.append(f"{old.mode if old else FILE_MODE} {oid}\t{path}\0")
+                entries[path] = Entry(old.mode if old else FILE_MODE, oid, size)
+                rows.append(f"{entries[path].mode} {oid}\t{path}\0")
             git("update-index", "-z", "--index-info", stdin=encode("".join(rows)))
-            snapshot = Snapshot(self.repo, git("write-tree"))
+            snapshot = Snapshot(self.repo, git("write-tree"), entries)
         snapshot._texts.update(written)
         return snapshot
 
     def replayed(self, *steps: tuple[str, str]) -> "Snapshot | None":
         """This tree plus the change between each pair of revisions, or None on a conflict."""
         with self._index() as (git, _):
-            for before, after in steps:
-                patch = git.raw("diff-tree", "-p", "--binary", "--full-index", before, after)
-                if git.attempt("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch) is None:
-                    return None
+            patch = b"".join(git.raw("diff-tree", "-p", "--binary", "--full-index", *step) for step in steps)
+            if git.attempt("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch) is None:
+                return None
             return Snapshot(self.repo, git("write-tree"))
 
     @contextmanager
@@ -146,6 +145,13 @@ class Snapshot:
         return decode(
             self.repo.git.raw("diff-tree", "-p", "-M", f"-U{context}", self.revision, newer.revision)
         )
+
+
+def _listed(repo: Repo, revision: str) -> Iterator[tuple[str, Entry]]:
+    for row in repo.git.paths("ls-tree", "-r", "-l", "-z", "--full-tree", revision):
+        facts, path = row.split("\t", 1)
+        mode, _, oid, size = facts.split()
+        yield path, Entry(mode, oid, int(size) if size.isdigit() else 0)
 
 
 def folders_above(path: str) -> Iterator[str]:
