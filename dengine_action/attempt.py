@@ -62,8 +62,7 @@ class Attempt:
             workshop.warm_up(recipe.paths)
             self.draft = self._drafter.with_recipe(self.draft, recipe)
             return
-        if job.is_fix:
-            self.session.warm_up()
+        self.session.warm_up()
         errors = self._find_errors() if job.is_fix else ""
         check_model_settings(self._settings)
         if not job.is_fix:
