@@ -9,6 +9,8 @@ from shutil import rmtree
 
 import pytest
 
+from dengine_action.source.packages import Package
+from dengine_action.typescript.siblings import _imports_itself
 from tests.support.registry import TOKEN, private_registry
 from tests.support.repos import (
     LIMIT,
@@ -187,3 +189,16 @@ def test_submodules_are_compiled_as_committed(tmp_path, repo, model):
     ran = change(repo, model)
     assert ran.outcome == "error", ran
     assert "git submodule update --init" in ran.result["message"]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_import"),
+    [
+        ('} from "lib/a";', True),
+        ('  const a = await import("lib");', True),
+        (' * import { a } from "lib";', False),
+        ('export const id = Symbol.for("lib/a");', False),
+    ],
+)
+def test_only_a_real_import_of_itself_costs_a_library_a_build(line, is_import):
+    assert _imports_itself(Package("", {"name": "lib"}), [line]) is is_import

@@ -86,7 +86,8 @@ def _is_source(path: str) -> bool:
 
 def _imports_itself(package: Package, texts: Iterable[str]) -> bool:
     """A library names itself in doc comments all over, which must not cost a build."""
-    statement = re.compile(rf"""(?m)^(?:import|export|\}})\s[^\n]*["']{re.escape(package.name)}["'/]""")
+    name = re.escape(package.name)
+    statement = re.compile(rf"""(?m)^(?!\s*(?:/?\*|//)).*\b(?:from|import|require)\W{{0,3}}["']{name}["'/]""")
     return any(map(statement.search, texts))
 
 
