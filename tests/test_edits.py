@@ -376,3 +376,8 @@ def test_a_guard_that_throws_weakens_no_test_and_an_untyped_module_is_an_escape(
 def test_a_verdict_that_comes_after_an_ok():
     assert not parse_audit("Ok, the diff removes the check, so it is a FAIL.").passed
     assert parse_audit("OK\nFAIL: none").passed
+
+
+def test_text_that_is_far_from_parsing_is_refused_not_searched():
+    with pytest.raises(Refusal, match="too far from valid"):
+        rules.added_suppression("a.ts", "", "// @ts-ignore\nconst a: string " + "(" * 400_000)

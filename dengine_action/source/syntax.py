@@ -8,8 +8,10 @@ from functools import cache, lru_cache
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from dengine_action.result import Refusal
 from dengine_action.source.kinds import SCRIPTS
 
+_MOST_UNPARSED_TOKENS = 10_000
 _NAMED = {
     *("function_declaration", "generator_function_declaration", "function_signature"),
     *("class_declaration", "abstract_class_declaration", "interface_declaration", "enum_declaration"),
@@ -62,7 +64,19 @@ def _query(language: Language, pattern: str) -> Query:
 
 def find(path: str, text: str, pattern: str) -> list[Node]:
     """The nodes that a query captures as @found."""
+    if _is_wreckage(parse(path, text)):
+        raise Refusal(f"{path} would be too far from valid TypeScript to check.")
     return QueryCursor(_query(_language_of(path), pattern)).captures(parse(path, text)).get("found", [])
+
+
+def _is_wreckage(root: Node) -> bool:
+    """A query takes quadratic time over a long run of tokens that did not parse."""
+    broken = [root]
+    for node in broken:
+        if node.is_error and node.child_count > _MOST_UNPARSED_TOKENS:
+            return True
+        broken += [child for child in node.children if child.has_error] if node.has_error else []
+    return False
 
 
 def text_of(node: Node | None) -> str:
