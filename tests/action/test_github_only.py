@@ -21,6 +21,12 @@ def refuse(project, verb, suffix, refusal):
     project.forge.interfere = interfere
 
 
+def forbid_pulls(project):
+    """As the repo setting does while it is off."""
+    refusal = Refused(403, "GitHub Actions is not permitted to create or approve pull requests.")
+    refuse(project, "POST", "/pulls", refusal)
+
+
 def add_hook(project, script):
     write(project.forge.bare, {"hooks/update": f"#!/bin/sh\n{script}\n"})
     (project.forge.bare / "hooks/update").chmod(0o755)
@@ -80,12 +86,7 @@ def test_an_edit_starts_nothing(on_github):
 def test_when_actions_may_not_open_prs_the_patch_survives_and_a_rerun_is_free(on_github, model):
     project, issue = on_github, on_github.open_issue()
     model.says(propose=RAISE)
-    refuse(
-        project,
-        "POST",
-        "/pulls",
-        Refused(403, "GitHub Actions is not permitted to create or approve pull requests."),
-    )
+    forbid_pulls(project)
     event = project.comment(issue, ASK)
 
     job = project.run(event)
@@ -101,12 +102,7 @@ def test_when_actions_may_not_open_prs_the_patch_survives_and_a_rerun_is_free(on
 def test_a_schedule_does_not_pay_again_for_a_pr_that_was_refused(on_github, model):
     project = on_github
     model.says(propose=RAISE)
-    refuse(
-        project,
-        "POST",
-        "/pulls",
-        Refused(403, "GitHub Actions is not permitted to create or approve pull requests."),
-    )
+    forbid_pulls(project)
 
     assert [project.night(request="Raise it").status for _ in range(2)] == [2, 2]
     assert "+export const limit: number = 2;" in project.issues[0]["body"]
@@ -328,9 +324,7 @@ def test_every_other_ending_says_what_to_do(on_github, model, text, inputs, said
 def test_a_rerun_after_apply_opens_no_second_pr(on_github, model):
     project, issue = on_github, on_github.open_issue()
     model.says(propose=RAISE)
-    refuse(
-        project, "POST", "/pulls", Refused(403, "GitHub Actions is not permitted to create pull requests.")
-    )
+    forbid_pulls(project)
     event = project.comment(issue, ASK)
     project.run(event)
     project.forge.interfere = lambda verb, path, proceed: proceed()
