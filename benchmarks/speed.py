@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -14,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from dengine_action.edits.document import Document
@@ -37,6 +37,15 @@ SLOW_MODEL_SECONDS = 5
 class Timing:
     seconds: float
     megabytes: float
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    compiles: int
+    """How many the gate needs."""
+    command_line: Callable[[], Timing]
+    action: Callable[[], Timing]
 
 
 def generated_files(count: int) -> dict[str, str]:
@@ -93,35 +102,38 @@ class Bench:
         )
         self._red_pull = project.api("POST", "/pulls", title="Red", head="red", base="main")
 
-    def rows(self) -> Iterator[tuple[str, Callable[[], Timing], Callable[[], Timing] | None]]:
-        yield "bare compile", self._compile, None
-        yield (
-            "--help; no command",
-            lambda: self._cli("Usage", "--help"),
-            lambda: self._action("ignored:", "Thanks"),
-        )
-        yield (
-            "plan",
-            lambda: self._cli("planned:", "plan", ASK),
-            lambda: self._action("planned:", f"/dengine plan {ASK}"),
-        )
-        for name, request, delay in (
-            ("run", ASK, 0),
-            ("run, less a 5 s model", ASK, SLOW_MODEL_SECONDS),
-            ("rename", RENAME, 0),
-        ):
-            yield (
+    def features(self) -> Iterator[Feature]:
+        def both(name: str, request: str, delay: float = 0) -> Feature:
+            return Feature(
                 name,
+                1,
                 partial(self._cli, "green:", "run", request, delay=delay),
                 partial(self._action, "green:", f"/dengine {request}", delay=delay),
             )
-        yield (
-            "fix",
-            lambda: self._cli("green:", "run", "fix", at=self._red),
-            lambda: self._action("green:", "/dengine fix", self._red_pull),
+
+        yield Feature(
+            "--help; no command",
+            0,
+            partial(self._cli, "Usage", "--help"),
+            partial(self._action, "ignored:", "Thanks"),
         )
-        yield "apply", self._apply_here, self._apply_in_a_thread
-        yield "sweep", lambda: self._cli("green:", "task", "sweep"), self._sweep_on_a_schedule
+        yield Feature(
+            "plan",
+            0,
+            partial(self._cli, "planned:", "plan", ASK),
+            partial(self._action, "planned:", f"/dengine plan {ASK}"),
+        )
+        yield both("run", ASK)
+        yield both("run, less a 5 s model", ASK, SLOW_MODEL_SECONDS)
+        yield Feature("apply", 1, self._apply_here, self._apply_in_a_thread)
+        yield Feature(
+            "fix",
+            2,
+            partial(self._cli, "green:", "run", "fix", at=self._red),
+            partial(self._action, "green:", "/dengine fix", self._red_pull),
+        )
+        yield both("rename", RENAME)
+        yield Feature("sweep", 1, partial(self._cli, "green:", "task", "sweep"), self._sweep_on_a_schedule)
 
     def _reset(self, commit: str, delay: float = 0) -> None:
         def propose(request: Request) -> str:
@@ -135,9 +147,11 @@ class Bench:
         self._model.says(select=f"{self._file}#speedProbe", propose=propose).requests.clear()
         repos.git(self._repo, "reset", "-q", "--hard", commit)
 
-    def _compile(self) -> Timing:
+    def compile(self) -> Timing:
         self._reset(self._green)
-        command = f"PATH=node_modules/.bin:$PATH; {self._compile_command} && echo compiled"
+        # D-Engine spares its compiler the extra certificates, so the yardstick goes without them too.
+        set_up = "PATH=node_modules/.bin:$PATH; unset NODE_EXTRA_CA_CERTS"
+        command = f"{set_up}; {self._compile_command} && echo compiled"
         return timed(
             subprocess.Popen(
                 command, shell=True, cwd=self._repo, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
@@ -159,7 +173,11 @@ class Bench:
     def _job(self, expected: str, event: Any, inputs: dict[str, str], delay: float = 0) -> Timing:
         self._reset(self._green, delay)
         variables = self._project.runner_variables(self._project.folder / "job", self._repo, event, inputs)
-        timing = timed(repos.start_dengine(self._repo, "action", **variables), expected)
+        # A runner keeps no cache between jobs.
+        with tempfile.TemporaryDirectory() as cache:
+            timing = timed(
+                repos.start_dengine(self._repo, "action", XDG_CACHE_HOME=cache, **variables), expected
+            )
         return Timing(timing.seconds - delay, timing.megabytes)
 
     def _apply_here(self) -> Timing:
@@ -236,16 +254,26 @@ def main() -> None:
         file, compile_command = _subject(options, folder / "repo")
         with running_fake_github(folder / "forge") as forge:
             bench = Bench(Project(forge, model, folder, folder / "repo"), file, compile_command)
-            print(f"{'median of ' + str(options.repeats):24}{'command line':>20}{'action':>20}")
-            for name, *ways in bench.rows():
-                if re.search(options.only, name):
-                    cells = (_cell([way() for _ in range(options.repeats)]) for way in ways if way)
-                    print(f"{name:24}" + "".join(f"{cell:>20}" for cell in cells), flush=True)
+            print(f"{'median of ' + str(options.repeats):24}{'compile':>8}{'command line':>26}{'action':>26}")
+            for feature in bench.features():
+                if re.search(options.only, feature.name):
+                    print(_row(feature, bench, options.repeats), flush=True)
 
 
-def _cell(timings: list[Timing]) -> str:
-    seconds = statistics.median(it.seconds for it in timings)
-    return f"{seconds:.2f} s, {max(it.megabytes for it in timings):3.0f} MB"
+def _row(feature: Feature, bench: Bench, repeats: int) -> str:
+    """Each round has its own bare compile, since a shared machine's speed drifts."""
+    compiles, command_line, action = [], [], []
+    for _ in range(repeats):
+        command_line.append(feature.command_line())
+        compiles.append(feature.compiles and feature.compiles * bench.compile().seconds)
+        action.append(feature.action())
+
+    def cell(timings: list[Timing]) -> str:
+        over = median(it.seconds - needed for it, needed in zip(timings, compiles, strict=True))
+        peak = max(it.megabytes for it in timings)
+        return f"{median(it.seconds for it in timings):.2f} s ({over:+.2f}), {peak:3.0f} MB"
+
+    return f"{feature.name:24}{median(compiles):8.2f}{cell(command_line):>26}{cell(action):>26}"
 
 
 if __name__ == "__main__":

@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import openai
-
+from dengine_action.model.sdk import openai
 from dengine_action.result import Failure, LastingFailure
 from dengine_action.settings import Settings
 

@@ -42,7 +42,7 @@ class Session:
 
     def warm_up(self) -> None:
         """Loads the client while the run waits for git or the compiler."""
-        threading.Thread(target=import_module, args=["openai"], daemon=True).start()
+        threading.Thread(target=import_module, args=["dengine_action.model.client"], daemon=True).start()
 
     @cached_property
     def _model(self) -> "Model":

@@ -17,6 +17,9 @@ from dengine_action.workspace.worktree import Worktree
 
 NO_COMPILER = "No TypeScript compiler was found. Add it to the repo: npm install --save-dev typescript"
 
+# A compiler opens no connection, and Node would spend 50 ms on reading the certificates.
+OFFLINE = {"NODE_EXTRA_CA_CERTS": ""}
+
 _DIAGNOSTIC = re.compile(r"(?:(\S.*?)\((\d+),(\d+)\): )?error (TS\d+): (.*)")
 _ARCHITECTURES = {"x86_64": "x64", "aarch64": "arm64"}
 

@@ -10,7 +10,14 @@ from dengine_action.result import Failure
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT
 from dengine_action.source.layout import Layout
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.typescript.compiler import Compiler, Report, derived_config, find_compiler, read_report
+from dengine_action.typescript.compiler import (
+    OFFLINE,
+    Compiler,
+    Report,
+    derived_config,
+    find_compiler,
+    read_report,
+)
 from dengine_action.typescript.projects import catch_alls, home_project, main_projects, with_references
 from dengine_action.typescript.resident import Resident
 from dengine_action.typescript.stage import Stage
@@ -85,7 +92,7 @@ class Compiles:
 
     def _tsc(self, compiler: Compiler, *arguments: str) -> Report:
         command = [*compiler.command, *arguments, *compiler.reporting_flags]
-        return read_report(self._worktree.sandbox.run(command, self._worktree.root), self._worktree)
+        return read_report(self._worktree.sandbox.run(command, self._worktree.root, OFFLINE), self._worktree)
 
     def _check_the_rest(self, layout: Layout, touched: Collection[str], listed: set[str]) -> Report:
         """Files that no project includes, and declaration files, which skipLibCheck lists but passes over."""

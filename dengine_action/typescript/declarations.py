@@ -8,7 +8,7 @@ from shutil import rmtree
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test, without_extension
 from dengine_action.source.layout import Layout, relative_specifier
 from dengine_action.source.packages import Package
-from dengine_action.typescript.compiler import derived_config, find_compiler
+from dengine_action.typescript.compiler import OFFLINE, derived_config, find_compiler
 from dengine_action.typescript.siblings import Build, builds_of
 from dengine_action.workspace.snapshot import Snapshot, is_within, join
 from dengine_action.workspace.worktree import Worktree
@@ -70,7 +70,7 @@ class Declarations:
         compiler = find_compiler(worktree, project.folder)
         unchecked = ["--noCheck"] if compiler.is_at_least(5, 6) else []
         with derived_config(worktree, project, [*_sources(build, snapshot), *ambient], options) as config:
-            worktree.sandbox.run([*compiler.command, "-p", config, *unchecked], worktree.root)
+            worktree.sandbox.run([*compiler.command, "-p", config, *unchecked], worktree.root, OFFLINE)
         emitted = {
             without_extension(str(file.relative_to(output))): worktree.read(str(file))
             for file in output.rglob("*.d.*ts")

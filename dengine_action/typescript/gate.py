@@ -56,6 +56,9 @@ class Gate:
         self._stage.prepare(self._stage.base.snapshot, projects)
         self._compiles.warm_up(self._stage.base, projects)
 
+    def cool_down(self) -> None:
+        self._compiles.cool_down()
+
     def errors_to_fix(self, projects: list[TsConfig]) -> list[Diagnostic]:
         base, projects = self._stage.base.snapshot, self._stage.unskipped(projects)
         return self._new_among(self._compile(base, projects, ()).diagnostics, base, projects, ())
@@ -122,7 +125,7 @@ class Gate:
         report = self._run_compilers(snapshot, projects, touched)
         if report.strays or any(error.code in _CAUSED_BY_LINKS for error in report.diagnostics):
             if self._stage.dependencies.stop_linking():
-                self._compiles.cool_down()
+                self.cool_down()
                 return self._compile(snapshot, projects, touched)
             if report.strays:
                 raise LastingFailure(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dengine_action.result import Failure, Refusal
+from dengine_action.typescript.compiler import OFFLINE
 from dengine_action.typescript.text_edits import Position, TextEdit, as_served
 from dengine_action.workspace.process import kill_group
 from dengine_action.workspace.worktree import Worktree
@@ -19,7 +20,7 @@ class LanguageServer(ABC):
     def __init__(self, worktree: Worktree, command: list[str]) -> None:
         self._root = worktree.root
         self._sandbox = worktree.sandbox
-        self.process = worktree.sandbox.start(command, worktree.root, stderr=subprocess.DEVNULL)
+        self.process = worktree.sandbox.start(command, worktree.root, OFFLINE, stderr=subprocess.DEVNULL)
         self._requests = 0
 
     def open(self, texts: Mapping[str, str]) -> None:

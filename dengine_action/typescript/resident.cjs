@@ -1,13 +1,14 @@
 // Keeps the repo's TypeScript 5 or 6 loaded, with its files parsed, while the model thinks.
 // Each line on stdin asks for a full check, answered as `tsc --noEmit --listFiles` would print it.
 // Only syntax trees are reused, and only where the text is the same: no verdict is ever carried over.
-const [library, configPath] = process.argv.slice(1);
-require("module").enableCompileCache?.();
-const ts = require(library);
+// It runs appended to bytecode.cjs.
+const [library, configPath, cacheFolder] = process.argv.slice(1);
+const [ts, keepBytecode] = requireCached(library, cacheFolder);
 
 const overrides = { noEmit: true, noCheck: false, emitDeclarationOnly: false };
 let trees = new Map();
 let treeOptions;
+let wasAsked = false;
 
 function load() {
   const problems = [];
@@ -58,7 +59,29 @@ function check() {
   return { status: found.length ? 2 : 0, output: ts.formatDiagnostics(found, format) + files.join("\n") };
 }
 
-load().program?.getTypeChecker();
+// Twice, because the event loop may not look at stdin before the first.
+async function isIdle() {
+  await new Promise(setImmediate);
+  await new Promise(setImmediate);
+  return !wasAsked;
+}
+
+// Checks the old code and drops the result. V8 optimises the checker meanwhile, so the real check is quicker.
+async function rehearse() {
+  const { program } = (await isIdle()) ? load() : {};
+  for (const file of program?.getSourceFiles() ?? []) {
+    if (!(await isIdle())) return;
+    program.getSemanticDiagnostics(file);
+  }
+}
+
 require("readline")
   .createInterface({ input: process.stdin })
-  .on("line", () => process.stdout.write(JSON.stringify(check()) + "\n"));
+  .on("line", () => {
+    wasAsked = true;
+    const answer = check();
+    keepBytecode();
+    process.stdout.write(JSON.stringify(answer) + "\n");
+  })
+  .on("close", process.exit);
+rehearse();

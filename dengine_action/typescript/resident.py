@@ -6,9 +6,12 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from dengine_action.typescript.compiler import Compiler
+from dengine_action.typescript.compiler import OFFLINE, Compiler
 from dengine_action.workspace.process import Finished, kill_group
 from dengine_action.workspace.worktree import Worktree
+
+_SCRIPTS = ("bytecode.cjs", "resident.cjs")
+_FEWER_COLLECTIONS = ("--min-semi-space-size=64", "--max-semi-space-size=64")
 
 
 class Resident:
@@ -16,9 +19,16 @@ class Resident:
         self.compiler = compiler
         self._sandbox = worktree.sandbox
         # Passed as text, because the sandbox's uid may not be able to read this package.
-        script = Path(__file__).with_name("resident.cjs").read_text()
-        command = ["node", "-e", script, str(compiler.library), str(worktree.root / config)]
-        self._process = self._sandbox.start(command, worktree.root, stderr=subprocess.DEVNULL, bufsize=-1)
+        script = "".join(Path(__file__).with_name(name).read_text() for name in _SCRIPTS)
+        arguments = [str(compiler.library), str(worktree.root / config), self._cache_folder()]
+        command = ["node", *_FEWER_COLLECTIONS, "-e", script, *arguments]
+        self._process = self._sandbox.start(command, worktree.root, OFFLINE, stderr=subprocess.DEVNULL)
+
+    def _cache_folder(self) -> str:
+        """None in the container, which no later run will see."""
+        if self._sandbox.uid is not None:
+            return ""
+        return str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dengine").absolute())
 
     def check(self) -> Finished | None:
         """None if the process has died; tsc itself then gives the verdict."""
@@ -39,4 +49,5 @@ class Resident:
             timer.cancel()
 
     def stop(self) -> None:
-        self._sandbox.stop(self._process)
+        # It writes nothing in the worktree, and the kernel takes up to 0.1 s to free its heap.
+        self._sandbox.stop(self._process, wait=False)

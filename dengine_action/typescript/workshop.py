@@ -82,6 +82,7 @@ class Workshop:
             return self._gate.errors_to_fix(projects)
 
     def close(self) -> None:
+        self._gate.cool_down()
         self._stage.worktree.sandbox.close()
         self._background.shutdown(cancel_futures=True)
 

@@ -132,13 +132,14 @@ class Sandbox:
         timer.start()
         return timer
 
-    def stop(self, process: "subprocess.Popen[bytes]") -> None:
+    def stop(self, process: "subprocess.Popen[bytes]", *, wait: bool = True) -> None:
         with self._lock:
             if process not in self._running:
                 return
             self._running.remove(process)
         kill_group(process)
-        process.wait()
+        if wait:
+            process.wait()
         with suppress(OSError):
             cast(IO[bytes], process.stdin).close()
 
