@@ -19,11 +19,9 @@ from dengine_action.typescript.compiler import (
     read_report,
 )
 from dengine_action.typescript.projects import catch_alls, home_project, main_projects, with_references
-from dengine_action.typescript.resident import Resident
 from dengine_action.typescript.stage import Stage
 
 _PARALLEL_COMPILES = min(os.cpu_count() or 1, 4)
-_MOST_RESIDENTS = 2
 _NO_EMIT = ("--noEmit", "--emitDeclarationOnly", "false")
 _AUGMENTS = re.compile(r"\bdeclare (?:global|module)\b")
 
@@ -32,18 +30,11 @@ class Compiles:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._worktree = stage.worktree
-        self._residents: dict[str, Resident] = {}
 
     def warm_up(self, layout: Layout, projects: list[TsConfig]) -> None:
         for project in _unlinked(projects, layout):
-            compiler = self._compiler(project)
-            has_room = len(self._residents) < _MOST_RESIDENTS and project.path not in self._residents
-            if has_room and compiler.can_stay_resident and project not in catch_alls(layout):
-                self._residents[project.path] = Resident(self._worktree, compiler, project.path)
-
-    def cool_down(self) -> None:
-        while self._residents:
-            self._residents.popitem()[1].stop()
+            if project not in catch_alls(layout):
+                self._stage.residents.start(project.path, self._compiler(project))
 
     def run(self, layout: Layout, projects: list[TsConfig], touched: Collection[str]) -> Report:
         """`touched` holds the changed files that exist."""
@@ -67,8 +58,8 @@ class Compiles:
     def _check(self, layout: Layout, project: TsConfig, touched: Collection[str]) -> Report:
         if project in catch_alls(layout):
             return self._check_files(project, self._left_to(project, layout, touched), {})
-        resident = self._residents.get(project.path)
-        if resident and resident.compiler == self._compiler(project) and (finished := resident.check()):
+        resident = self._stage.residents.of(project.path, self._compiler(project))
+        if resident and (finished := resident.check()):
             return read_report(finished, self._worktree)
         return self._tsc(self._compiler(project), "-p", project.path, *_NO_EMIT)
 

@@ -53,11 +53,8 @@ class Gate:
 
     def warm_up(self, projects: list[TsConfig]) -> None:
         projects = self._stage.unskipped(projects)
-        self._stage.prepare(self._stage.base.snapshot, projects)
+        self._stage.prepare_ahead(projects)
         self._compiles.warm_up(self._stage.base, projects)
-
-    def cool_down(self) -> None:
-        self._compiles.cool_down()
 
     def errors_to_fix(self, projects: list[TsConfig]) -> list[Diagnostic]:
         base, projects = self._stage.base.snapshot, self._stage.unskipped(projects)
@@ -125,7 +122,7 @@ class Gate:
         report = self._run_compilers(snapshot, projects, touched)
         if report.strays or any(error.code in _CAUSED_BY_LINKS for error in report.diagnostics):
             if self._stage.dependencies.stop_linking():
-                self.cool_down()
+                self._stage.residents.stop()
                 return self._compile(snapshot, projects, touched)
             if report.strays:
                 raise LastingFailure(

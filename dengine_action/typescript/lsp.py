@@ -1,15 +1,17 @@
 """The language service of TypeScript 7, which speaks LSP."""
 
 import json
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from dengine_action.result import Refusal
+from dengine_action.result import Failure, Refusal
 from dengine_action.typescript.compiler import Compiler
-from dengine_action.typescript.language_server import ImportAction, LanguageServer
+from dengine_action.typescript.language_server import STOPPED, ImportAction, LanguageServer
 from dengine_action.typescript.text_edits import Position, TextEdit
+from dengine_action.workspace.process import kill_group
 from dengine_action.workspace.worktree import Worktree
 
 _ACTIONS = {
@@ -21,7 +23,11 @@ _ACTIONS = {
 
 class Lsp(LanguageServer):
     def __init__(self, worktree: Worktree, compiler: Compiler) -> None:
-        super().__init__(worktree, [*compiler.command, "--lsp", "--stdio"])
+        super().__init__(worktree.root)
+        self._sandbox = worktree.sandbox
+        command = [*compiler.command, "--lsp", "--stdio"]
+        self._process = self._sandbox.start(command, worktree.root, stderr=subprocess.DEVNULL)
+        self._requests = 0
         self._versions: dict[str, int] = {}
         preferences = {"userPreferences": {"disableAutomaticTypeAcquisition": True}}
         self._ask(
@@ -32,6 +38,9 @@ class Lsp(LanguageServer):
             initializationOptions=preferences,
         )
         self._send(method="initialized", params={})
+
+    def close(self) -> None:
+        self._sandbox.stop(self._process, wait=False)
 
     def _open(self, texts: Mapping[str, str]) -> None:
         for path, text in texts.items():
@@ -96,8 +105,27 @@ class Lsp(LanguageServer):
         return edits
 
     def _send(self, **message: Any) -> None:
+        assert self._process.stdin
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-        self._write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        try:
+            self._process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+            self._process.stdin.flush()
+        except OSError:
+            raise Failure(STOPPED) from None
+
+    def _read(self) -> Any:
+        assert self._process.stdout
+        timer = self._sandbox.deadline(lambda: kill_group(self._process))
+        try:
+            length = 0
+            while header := self._process.stdout.readline().strip():
+                if header.lower().startswith(b"content-length:"):
+                    length = int(header.partition(b":")[2])
+            return json.loads(self._process.stdout.read(length))
+        except ValueError:
+            raise Failure(STOPPED) from None
+        finally:
+            timer.cancel()
 
     def _ask(self, method: str, **params: Any) -> Any:
         self._requests += 1

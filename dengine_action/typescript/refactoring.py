@@ -1,7 +1,7 @@
 """Edits that the compiler makes exactly, at no cost in tokens."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from dengine_action.result import Refusal
 from dengine_action.source.kinds import DECLARATIONS, SCRIPTS
@@ -56,8 +56,10 @@ class Refactorings:
         projects = self._stage.unskipped(affected_projects(layout, paths), paths)
         self._stage.prepare(snapshot, [home, *projects], for_editing=True)
         compiler = find_compiler(worktree, home.folder, for_vue=False)
-        server = (Lsp if compiler.is_at_least(7) else TsServer)(worktree, compiler)
-        try:
+        server: LanguageServer = (
+            Lsp(worktree, compiler)
+            if compiler.is_at_least(7)
+            else TsServer(worktree, compiler, self._stage.residents.of(home.path, compiler))
+        )
+        with closing(server):
             yield server
-        finally:
-            worktree.sandbox.stop(server.process)

@@ -15,6 +15,7 @@ from dengine_action.typescript.declarations import Declarations
 from dengine_action.typescript.dependencies import Dependencies
 from dengine_action.typescript.generated import generated_files, unbuildable_folders
 from dengine_action.typescript.projects import with_references
+from dengine_action.typescript.resident import Residents
 from dengine_action.typescript.siblings import Imports
 from dengine_action.workspace.git import decode
 from dengine_action.workspace.process import Finished
@@ -33,11 +34,15 @@ class Stage:
         self.dependencies = Dependencies(
             worktree, base, runs_commands=bool(settings.setup_command or settings.test_command)
         )
+        self.residents = Residents(worktree)
         self._setup_command = settings.setup_command
         self._skip_projects = settings.skip_projects
         self._declarations = Declarations(worktree)
         self._layouts: dict[str, Layout] = {}
         self._overwritten: list[str] = []
+        self._has_built_siblings = False
+        self._ready_for: set[TsConfig] | None = None
+        """The projects for which the base was prepared ahead, until something uses the worktree."""
 
     def layout_of(self, snapshot: Snapshot) -> Layout:
         """The base's, unless the change touches what defines it."""
@@ -60,11 +65,26 @@ class Stage:
 
     def lay_out(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         """The files, and the dependencies of the packages that hold `paths`."""
+        self._ready_for = None
         self.worktree.check_out(snapshot)
         if self.dependencies.provide(self.layout_of(snapshot), paths):
             self.worktree.check_out(snapshot)
 
+    def ignored(self, paths: Collection[str]) -> list[str]:
+        """By the base's rules."""
+        if self._ready_for is None:
+            self.worktree.check_out(self.base.snapshot)
+        return self.worktree.ignored(paths)
+
+    def prepare_ahead(self, projects: list[TsConfig]) -> None:
+        self.prepare(self.base.snapshot, projects)
+        self._ready_for = set(projects)
+
     def prepare(self, snapshot: Snapshot, projects: list[TsConfig], *, for_editing: bool = False) -> None:
+        is_ready = snapshot is self.base.snapshot and self._ready_for == set(projects)
+        if is_ready and not (for_editing and self._has_built_siblings):
+            self._ready_for = None
+            return
         touched = self.base.snapshot.differing(snapshot)
         layout = self.layout_of(snapshot)
         projects = with_references(projects, layout)
@@ -76,6 +96,7 @@ class Stage:
         self._copy_generated(snapshot, but=stale)
         self._set_up(restoring=[path for path in touched if path in snapshot])
         written = self._declarations.provide(imports.by_name, layout, snapshot, as_links=for_editing)
+        self._has_built_siblings = bool(written)
         self._overwritten = [path for path in snapshot if path in written or path.endswith(".tsbuildinfo")]
         for folder in stale:
             if not self.worktree.file(folder).exists():

@@ -30,15 +30,17 @@ class Workshop:
         self._lock = threading.RLock()
         self._background = ThreadPoolExecutor(1)
         self._warming: list[Future[None]] = []
+        self._warmed_paths: set[str] = set()
 
     def warm_up(self, paths: Collection[str] = ()) -> None:
         """Before any path is known, only a repo with one project shows what to compile."""
         is_single = len(self.layout.configs) == 1
-        if is_single and not self._warming:
-            self._in_background(lambda: self._gate.warm_up(main_projects(self.layout)))
-        elif not is_single and paths:
+        if self._warming and (is_single or self._warmed_paths.issuperset(paths)):
+            return
+        self._warmed_paths.update(paths)
+        if is_single or paths:
             self._in_background(lambda: self._gate.warm_up(affected_projects(self.layout, paths)))
-        elif not is_single:
+        else:
             working_file = f"{self.base.repo.folder}/_".lstrip("/")
             self._in_background(lambda: self._stage.lay_out(self.base, [working_file]))
 
@@ -65,8 +67,7 @@ class Workshop:
         if not paths:
             return
         with self.stage() as stage:
-            stage.worktree.check_out(self.base)
-            if ignored := stage.worktree.ignored(paths):
+            if ignored := stage.ignored(paths):
                 raise Refusal(f"{ignored[0]} is ignored by git, so it cannot be part of a commit.")
 
     def format(self, snapshot: Snapshot) -> Snapshot:
@@ -82,7 +83,7 @@ class Workshop:
             return self._gate.errors_to_fix(projects)
 
     def close(self) -> None:
-        self._gate.cool_down()
+        self._stage.residents.stop()
         self._stage.worktree.sandbox.close()
         self._background.shutdown(cancel_futures=True)
 

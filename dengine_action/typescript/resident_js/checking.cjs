@@ -1,23 +1,26 @@
-// Keeps the repo's TypeScript 5 or 6 loaded, with its files parsed, while the model thinks.
-// Each line on stdin asks for a full check, answered as `tsc --noEmit --listFiles` would print it.
+// A full check, answered as `tsc --noEmit --listFiles` would print it.
 // Only syntax trees are reused, and only where the text is the same: no verdict is ever carried over.
-// It runs appended to bytecode.cjs.
-const [library, configPath, cacheFolder] = process.argv.slice(1);
-const [ts, keepBytecode] = requireCached(library, cacheFolder);
-
 const overrides = { noEmit: true, noCheck: false, emitDeclarationOnly: false };
 let trees = new Map();
 let treeOptions;
-let wasAsked = false;
+
+function readConfig() {
+  const problems = [];
+  const host = { ...ts.sys, onUnRecoverableConfigFileDiagnostic: (it) => problems.push(it) };
+  const config = ts.getParsedCommandLineOfConfigFile(configPath, overrides, host);
+  if (treeOptions !== JSON.stringify(config?.options)) trees = new Map();
+  treeOptions = JSON.stringify(config?.options);
+  return { problems, config };
+}
+
+// They must have been parsed under the config that was last read.
+function adoptTrees(files) {
+  for (const file of files) trees.set(`${file.impliedNodeFormat}:${file.fileName}`, file);
+}
 
 function load() {
-  const problems = [];
-  const configHost = { ...ts.sys, onUnRecoverableConfigFileDiagnostic: (it) => problems.push(it) };
-  const config = ts.getParsedCommandLineOfConfigFile(configPath, overrides, configHost);
+  const { problems, config } = readConfig();
   if (!config) return { problems };
-  if (treeOptions !== JSON.stringify(config.options)) trees = new Map();
-  treeOptions = JSON.stringify(config.options);
-
   const host = ts.createCompilerHost(config.options);
   host.jsDocParsingMode = ts.JSDocParsingMode?.ParseForTypeErrors;
   const parse = host.getSourceFile;
@@ -59,29 +62,11 @@ function check() {
   return { status: found.length ? 2 : 0, output: ts.formatDiagnostics(found, format) + files.join("\n") };
 }
 
-// Twice, because the event loop may not look at stdin before the first.
-async function isIdle() {
-  await new Promise(setImmediate);
-  await new Promise(setImmediate);
-  return !wasAsked;
-}
-
 // Checks the old code and drops the result. V8 optimises the checker meanwhile, so the real check is quicker.
-async function rehearse() {
+async function rehearse(isIdle) {
   const { program } = (await isIdle()) ? load() : {};
   for (const file of program?.getSourceFiles() ?? []) {
     if (!(await isIdle())) return;
     program.getSemanticDiagnostics(file);
   }
 }
-
-require("readline")
-  .createInterface({ input: process.stdin })
-  .on("line", () => {
-    wasAsked = true;
-    const answer = check();
-    keepBytecode();
-    process.stdout.write(JSON.stringify(answer) + "\n");
-  })
-  .on("close", process.exit);
-rehearse();
