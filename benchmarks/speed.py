@@ -173,11 +173,7 @@ class Bench:
     def _job(self, expected: str, event: Any, inputs: dict[str, str], delay: float = 0) -> Timing:
         self._reset(self._green, delay)
         variables = self._project.runner_variables(self._project.folder / "job", self._repo, event, inputs)
-        # A runner keeps no cache between jobs.
-        with tempfile.TemporaryDirectory() as cache:
-            timing = timed(
-                repos.start_dengine(self._repo, "action", XDG_CACHE_HOME=cache, **variables), expected
-            )
+        timing = timed(repos.start_dengine(self._repo, "action", **variables), expected)
         return Timing(timing.seconds - delay, timing.megabytes)
 
     def _apply_here(self) -> Timing:

@@ -46,7 +46,7 @@ def regate(change: Result, onto: Snapshot, settings: Settings, observer: Observe
     """Replays a gated change on another base and gates it again, with no model call."""
     assert change.base and change.commit
     repo = onto.repo
-    replayed = onto.replayed((change.base, change.commit))
+    replayed = onto.replayed(change.base, change.commit)
     if replayed is None:
         message = "The change conflicts with the branch as it now stands. Run the request again."
         return replace(change, outcome="rejected", message=message, commit=None)

@@ -17,7 +17,8 @@ from dengine_action.stopping import guarded
 from dengine_action.typescript.gate import Verdict
 from dengine_action.typescript.recipes import FixImports, recipe_for
 from dengine_action.typescript.workshop import Workshop, open_workshop
-from dengine_action.workspace.snapshot import Snapshot, is_within
+from dengine_action.workspace.paths import is_within
+from dengine_action.workspace.snapshot import Snapshot
 
 DECLINED = "declined"
 _PARALLEL_CALLS = 8
@@ -143,8 +144,9 @@ class _Sweep:
         if not paths:
             return
         base = self._workshop.base
-        steps = [(base.revision, self._attempts[path].draft.snapshot.revision) for path in paths]
-        together = (self._green[0] if self._green else base).replayed(*steps)
+        together: Snapshot | None = self._green[0] if self._green else base
+        for path in paths:
+            together = together and together.merged(base, self._attempts[path].draft.snapshot)
 
         def gate() -> Result:
             assert together is not None

@@ -1,11 +1,13 @@
 """The resident compiler must say what a fresh `tsc --noEmit` says, whatever has changed between checks."""
 
 import json
+from contextlib import closing, contextmanager
 
 import pytest
 
 from dengine_action.typescript.compiler import find_compiler, read_report
 from dengine_action.typescript.resident import Resident
+from dengine_action.typescript.tsserver import TsServer
 from dengine_action.workspace.git import Repo
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import open_worktree
@@ -43,21 +45,100 @@ STEPS = [
 ]
 
 
-@pytest.mark.parametrize("version", [5, 6])
-def test_resident_agrees_with_tsc(version, tmp_path):
-    repo = Repo.containing(make_repo(tmp_path / "repo", {"src/a.ts": LIMIT, "tsconfig.json": config()}, None))
+@contextmanager
+def compiling(tmp_path, version, files):
+    repo = Repo.containing(make_repo(tmp_path / "repo", {"tsconfig.json": config(), **files}, None))
     base = Snapshot(repo, repo.head())
     with open_worktree(base, timeout=120) as worktree:
         worktree.check_out(base)
         link_compiler(worktree.root, version)
-        compiler = find_compiler(worktree, "")
+        yield worktree, find_compiler(worktree, "")
+
+
+def fresh_tsc(worktree, compiler, *words):
+    command = [*compiler.command, *(words or ["--noEmit"]), *compiler.reporting_flags]
+    return read_report(worktree.sandbox.run(command, worktree.root), worktree)
+
+
+def codes_in(report):
+    return {error.code for error in report.diagnostics}
+
+
+@pytest.mark.parametrize("version", [5, 6])
+def test_resident_agrees_with_tsc(version, tmp_path):
+    with compiling(tmp_path, version, {"src/a.ts": LIMIT}) as (worktree, compiler):
         resident = Resident(worktree, compiler, "tsconfig.json")
         for changes, codes in STEPS:
             write(worktree.root, changes)
-            fresh = worktree.sandbox.run(
-                [*compiler.command, "--noEmit", *compiler.reporting_flags], worktree.root
-            )
-            expected = read_report(fresh, worktree)
+            expected = fresh_tsc(worktree, compiler)
 
-            assert {error.code for error in expected.diagnostics} == codes
+            assert codes_in(expected) == codes
             assert read_report(resident.check(), worktree) == expected
+
+
+@pytest.mark.parametrize("version", [5, 6])
+def test_trees_from_the_language_service_hide_nothing(version, tmp_path):
+    files = {
+        "src/a.ts": LIMIT,
+        "src/b.ts": "import { limit } from './a.js';\nexport const b: number = limit;\n",
+        "src/script.ts": "const shared = 1;\n",
+        "src/user.ts": "export const user = shared;\n",
+    }
+    # The second change makes a module of the script, which a tree from before it would not show.
+    steps = [
+        ({"src/a.ts": "export const limit = '';\n", "package.json": "{}"}, {"TS2322"}),
+        ({"src/a.ts": LIMIT, "tsconfig.json": config(moduleDetection="force")}, {"TS2304"}),
+    ]
+    legacy = {"tsconfig.json": config(moduleDetection="legacy")}
+    with compiling(tmp_path, version, files | legacy) as (worktree, compiler):
+        resident = Resident(worktree, compiler, "tsconfig.json")
+        for changes, codes in steps:
+            with closing(TsServer(worktree, compiler, resident)) as server:
+                server.open({"src/b.ts": files["src/b.ts"]})
+                assert {edit.path for edit in server.rename("src/b.ts", (1, 13), "c")} == {"src/b.ts"}
+            write(worktree.root, changes)
+            expected = fresh_tsc(worktree, compiler)
+
+            assert codes_in(expected) == codes
+            assert read_report(resident.check(), worktree) == expected
+
+
+@pytest.mark.parametrize("version", [5, 6])
+def test_resident_builds_references_as_tsc_does(version, tmp_path):
+    files = {
+        "tsconfig.json": json.dumps(json.loads(config(noEmit=True)) | {"references": [{"path": "lib"}]}),
+        "src/b.ts": "import { limit } from '../lib/src/a.js';\nexport const b: number = limit;\n",
+        "lib/tsconfig.json": config(composite=True, outDir="out"),
+    }
+    words = ["-b", "tsconfig.json", "--force"]
+    with compiling(tmp_path, version, files) as (worktree, compiler):
+        resident = Resident(worktree, compiler, "tsconfig.json")
+        for text, codes in ((LIMIT, set()), ("export const limit = '';\n", {"TS2322"}), (LIMIT, set())):
+            write(worktree.root, {"lib/src/a.ts": text})
+
+            report = read_report(resident.tsc([*words, *compiler.reporting_flags]), worktree)
+
+            assert codes_in(report) == codes
+            assert report == fresh_tsc(worktree, compiler, *words)
+
+
+def test_bytecode_is_kept_once_and_a_bad_cache_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    with compiling(tmp_path, 5, {"src/a.ts": "export const a: string = 1;\n"}) as (worktree, compiler):
+
+        def codes():
+            return codes_in(read_report(Resident(worktree, compiler, "tsconfig.json").check(), worktree))
+
+        assert codes() == {"TS2322"}
+        [kept] = (tmp_path / "cache/dengine").iterdir()
+        written = kept.stat()
+        assert codes() == {"TS2322"}
+        assert kept.stat().st_ino == written.st_ino
+
+        kept.write_bytes(kept.read_bytes()[: written.st_size // 2])
+        assert codes() == {"TS2322"}
+        assert kept.stat().st_size > written.st_size * 0.9
+
+        monkeypatch.setenv("XDG_CACHE_HOME", str(kept))
+        assert codes() == {"TS2322"}

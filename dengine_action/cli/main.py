@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from dengine_action.deferring import defer_unused_packages
+
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _repo = click.option("--repo", type=Path, default=".", metavar="DIR", help="The repo, or a folder in it.")
@@ -131,6 +133,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     # The worktree is prepared on a thread that mostly waits for git; it should not wait for us too.
     sys.setswitchinterval(0.0005)
+    defer_unused_packages()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dengine_action.context.picks import can_show
 from dengine_action.context.query import Query
 from dengine_action.settings import Convention
-from dengine_action.workspace.snapshot import Snapshot, folders_above, join
+from dengine_action.workspace.paths import folders_above, join
+from dengine_action.workspace.snapshot import Snapshot
 
 MAX_RULE_CHARS = 1_200
 _LONGEST_GUIDE = 100_000

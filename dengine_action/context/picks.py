@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from dengine_action.context.mentions import mentions_in
 from dengine_action.result import Failure
 from dengine_action.source.kinds import holds_secrets
-from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot, join
+from dengine_action.workspace.paths import join
+from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot
 
 
 @dataclass

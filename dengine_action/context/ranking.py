@@ -11,7 +11,8 @@ from dengine_action.context.scoring import Rarity, bm25, chances, coverage, rari
 from dengine_action.source.kinds import CODE, LOCK_FILES, TYPESCRIPT, holds_secrets, is_test, is_vendored
 from dengine_action.source.layout import Layout
 from dengine_action.source.syntax import declared_names
-from dengine_action.workspace.snapshot import Snapshot, is_within
+from dengine_action.workspace.paths import is_within
+from dengine_action.workspace.snapshot import Snapshot
 
 # Log-odds, fitted to replayed commits. Check any change with benchmarks/recall.py.
 _BM25 = 2.0

@@ -12,9 +12,10 @@ from dengine_action.source.layout import Layout
 from dengine_action.source.syntax import declared_names
 from dengine_action.workspace.snapshot import Snapshot
 
+# Not as part of a path, such as operators/take.ts.
 _SIGNATURE_CHANGE = re.compile(
-    r"\b(?:signatures?|par[aá]m(?:eter|etro)?s?|arg(?:ument|umento)?s?|callers?|call sites?|async"
-    r"|return type|returns? an?|takes?|accepts?|required|rename)\b",
+    r"(?<![\w/])(?:signatures?|par[aá]m(?:eter|etro)?s?|arg(?:ument|umento)?s?|callers?|call sites?|async"
+    r"|return type|returns? an?|takes?|accepts?|required|rename)(?![\w/]|\.\w)",
     re.IGNORECASE,
 )
 _LONGEST_SIGNATURE = 20

@@ -10,7 +10,8 @@ from dengine_action.edits.paths import check_location
 from dengine_action.edits.reply import Block, Reply
 from dengine_action.result import Match, Refusal
 from dengine_action.source.kinds import is_test
-from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot, folders_above
+from dengine_action.workspace.paths import folders_above
+from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot
 
 
 @dataclass(frozen=True)

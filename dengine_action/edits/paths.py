@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from dengine_action.result import Refusal
 from dengine_action.settings import SETTINGS_FILES
 from dengine_action.source.kinds import LOCK_FILES, holds_secrets, is_tsconfig
-from dengine_action.workspace.snapshot import Snapshot, folders_above
+from dengine_action.workspace.paths import folders_above
+from dengine_action.workspace.snapshot import Snapshot
 
 _PROTECTED_NAMES = {
     *(

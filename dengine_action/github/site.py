@@ -15,7 +15,8 @@ from dengine_action.job import Observer
 from dengine_action.records import NAMESPACE, Record, Records
 from dengine_action.result import Failure
 from dengine_action.settings import FLAT_SETTINGS, Settings, load_settings
-from dengine_action.workspace.snapshot import Snapshot, is_within
+from dengine_action.workspace.paths import is_within
+from dengine_action.workspace.snapshot import Snapshot
 
 _snapshot_at = lru_cache(maxsize=2)(Snapshot)
 

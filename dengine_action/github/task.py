@@ -95,7 +95,7 @@ class TaskRun:
 
     def _conflicts(self) -> bool:
         self._site.remote.fetch_history(str(self._tip))
-        return self._base.replayed((f"{self._tip}^", str(self._tip))) is None
+        return self._base.replayed(f"{self._tip}^", str(self._tip)) is None
 
     def _has_nothing_new(self) -> bool:
         last = self._last

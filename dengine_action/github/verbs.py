@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from dengine_action import pipeline, planning
+from dengine_action import pipeline
 from dengine_action.github import runner
 from dengine_action.github.events import Trigger
 from dengine_action.github.forge import Json
@@ -49,7 +49,9 @@ class Verbs:
         settings = self._site.settings(flags)
         job = self._job(request, files, trigger.background, settings)
         if command.verb == "plan":
-            result = replace(planning.plan(job, self._base, settings), prompt="")
+            from dengine_action.planning import plan
+
+            result = replace(plan(job, self._base, settings), prompt="")
         else:
             result = pipeline.run(job, self._base, settings, LogObserver())
         result = _held_in(settings.mode, result)

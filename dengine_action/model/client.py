@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+import openai
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from dengine_action.model.budget import Budget, estimate_prompt, estimate_tokens
@@ -19,7 +20,6 @@ from dengine_action.model.responses import (
     explain,
     read_completion,
 )
-from dengine_action.model.sdk import openai
 from dengine_action.result import Call, Failure
 from dengine_action.settings import Settings
 

@@ -5,8 +5,9 @@ import threading
 from functools import cache
 from typing import Any
 
+import openai
+
 from dengine_action.model.prompts import Prompt
-from dengine_action.model.sdk import openai
 from dengine_action.settings import Settings
 
 _CONNECT_SECONDS = 10

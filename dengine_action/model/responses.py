@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from dengine_action.model.sdk import openai
+import openai
+
 from dengine_action.result import Failure, LastingFailure
 from dengine_action.settings import Settings
 

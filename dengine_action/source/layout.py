@@ -9,7 +9,8 @@ from functools import cached_property
 from dengine_action.source.kinds import CODE, is_test, is_vendored, without_extension
 from dengine_action.source.packages import Package, Packages, strings
 from dengine_action.source.tsconfig import TsConfig, read_configs
-from dengine_action.workspace.snapshot import Snapshot, folders_above, is_within, join
+from dengine_action.workspace.paths import folders_above, is_within, join
+from dengine_action.workspace.snapshot import Snapshot
 
 # Separate patterns, because a literal prefix makes each several times faster than one alternation.
 _SPECIFIERS = [

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from dengine_action.source.kinds import is_vendored
-from dengine_action.workspace.snapshot import Snapshot, folders_above, join
+from dengine_action.workspace.paths import folders_above, join
+from dengine_action.workspace.snapshot import Snapshot
 
 DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 PNPM_WORKSPACE = "pnpm-workspace.yaml"

@@ -108,6 +108,7 @@ def declared_names(text: str) -> list[str]:
     return _DECLARED.findall("\n" + text.removeprefix("\ufeff"))
 
 
+@lru_cache(maxsize=128)
 def symbols(path: str, text: str) -> list[Symbol]:
     """Top-level declarations, and the members of classes, interfaces and namespaces."""
     return list(_symbols_under(parse(path, text), is_member=False)) if is_parsable(path, text) else []

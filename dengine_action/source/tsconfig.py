@@ -15,7 +15,8 @@ import pyjson5
 from dengine_action.safety import valid_unicode
 from dengine_action.source.kinds import CODE, TYPESCRIPT, is_tsconfig, is_vendored
 from dengine_action.source.packages import Packages, mapping, strings
-from dengine_action.workspace.snapshot import Snapshot, join
+from dengine_action.workspace.paths import join
+from dengine_action.workspace.snapshot import Snapshot
 
 _FILE_LISTS = ("files", "include", "exclude")
 _PATH_OPTIONS = ("baseUrl", "rootDir", "outDir", "declarationDir", "tsBuildInfoFile")

@@ -8,8 +8,8 @@ from shutil import rmtree
 from dengine_action.result import Failure
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
+from dengine_action.workspace.paths import join
 from dengine_action.workspace.process import environment, start
-from dengine_action.workspace.snapshot import join
 from dengine_action.workspace.worktree import Worktree
 
 _CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")

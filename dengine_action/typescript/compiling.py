@@ -19,6 +19,7 @@ from dengine_action.typescript.compiler import (
     read_report,
 )
 from dengine_action.typescript.projects import catch_alls, home_project, main_projects, with_references
+from dengine_action.typescript.resident import Resident
 from dengine_action.typescript.stage import Stage
 
 _PARALLEL_COMPILES = min(os.cpu_count() or 1, 4)
@@ -32,7 +33,8 @@ class Compiles:
         self._worktree = stage.worktree
 
     def warm_up(self, layout: Layout, projects: list[TsConfig]) -> None:
-        for project in _unlinked(projects, layout):
+        first_built = [project for project in projects if project.references][:1]
+        for project in (*first_built, *_unlinked(projects, layout)):
             if project not in catch_alls(layout):
                 self._stage.residents.start(project.path, self._compiler(project))
 
@@ -78,12 +80,16 @@ class Compiles:
         report = Report()
         for compiler in dict.fromkeys(map(self._compiler, projects)):
             paths = [project.path for project in projects if self._compiler(project) == compiler]
-            report.add(self._tsc(compiler, "-b", *paths, "--force"))
+            resident = self._stage.residents.any_with(compiler)
+            report.add(self._tsc(compiler, "-b", *paths, "--force", through=resident))
         return report
 
-    def _tsc(self, compiler: Compiler, *arguments: str) -> Report:
-        command = [*compiler.command, *arguments, *compiler.reporting_flags]
-        return read_report(self._worktree.sandbox.run(command, self._worktree.root, OFFLINE), self._worktree)
+    def _tsc(self, compiler: Compiler, *arguments: str, through: Resident | None = None) -> Report:
+        words = [*arguments, *compiler.reporting_flags]
+        finished = (through and through.tsc(words)) or self._worktree.sandbox.run(
+            [*compiler.command, *words], self._worktree.root, OFFLINE
+        )
+        return read_report(finished, self._worktree)
 
     def _check_the_rest(self, layout: Layout, touched: Collection[str], listed: set[str]) -> Report:
         """Files that no project includes, and declaration files, which skipLibCheck lists but passes over."""

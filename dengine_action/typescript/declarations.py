@@ -10,7 +10,8 @@ from dengine_action.source.layout import Layout, relative_specifier
 from dengine_action.source.packages import Package
 from dengine_action.typescript.compiler import OFFLINE, derived_config, find_compiler
 from dengine_action.typescript.siblings import Build, builds_of
-from dengine_action.workspace.snapshot import Snapshot, is_within, join
+from dengine_action.workspace.paths import is_within, join
+from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
 _SPECIFIER = re.compile(r"""((?:\bfrom|\bimport)\s*\(?\s*["'])([^"'\n]+)""")

@@ -11,7 +11,7 @@ from dengine_action.typescript.borrowing import borrow, link_local_packages, rem
 from dengine_action.typescript.compiler import NO_COMPILER, installed_package
 from dengine_action.typescript.installing import install
 from dengine_action.typescript.managers import lock_files_of, manager_of
-from dengine_action.workspace.snapshot import join
+from dengine_action.workspace.paths import join
 from dengine_action.workspace.worktree import Worktree
 
 

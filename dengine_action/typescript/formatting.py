@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from dengine_action.source.layout import Layout
 from dengine_action.typescript.compiler import installed_package
 from dengine_action.typescript.stage import Stage
-from dengine_action.workspace.snapshot import Snapshot, folders_above, join
+from dengine_action.workspace.paths import folders_above, join
+from dengine_action.workspace.snapshot import Snapshot
 
 _PRETTIER_ENDINGS = ("json", "json5", "yaml", "yml", "toml", "js", "cjs", "mjs", "ts", "cts", "mts")
 

@@ -11,7 +11,8 @@ from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
 from dengine_action.typescript.siblings import builds_of, untracked_entries
 from dengine_action.workspace.git import Git
-from dengine_action.workspace.snapshot import MAX_FILE_BYTES, is_within, join
+from dengine_action.workspace.paths import is_within, join
+from dengine_action.workspace.snapshot import MAX_FILE_BYTES
 
 _NEVER_SOURCES = {"node_modules", ".git", ".venv", "venv", "cache", ".cache", ".yarn", ".turbo", "coverage"}
 _LARGEST_GENERATED_FILE = 16 * MAX_FILE_BYTES

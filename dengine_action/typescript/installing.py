@@ -7,7 +7,8 @@ from pathlib import Path
 from dengine_action.result import Failure
 from dengine_action.source.packages import Package, mapping
 from dengine_action.typescript.managers import Manager, lock_files_of, registry_variables
-from dengine_action.workspace.snapshot import Snapshot, folders_above, join
+from dengine_action.workspace.paths import folders_above, join
+from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
 # Yarn would otherwise run a copy from the repo, or stop at an outer folder's packageManager.

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from dengine_action.result import Failure
 from dengine_action.source.kinds import LOCK_FILES
 from dengine_action.source.packages import PNPM_WORKSPACE, Package, mapping
+from dengine_action.workspace.paths import join
 from dengine_action.workspace.process import PROXY_VARIABLES
-from dengine_action.workspace.snapshot import Snapshot, join
+from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
 TOKENS = ("NODE_AUTH_TOKEN", "NPM_TOKEN")

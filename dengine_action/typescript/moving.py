@@ -8,7 +8,8 @@ from dengine_action.source.kinds import CODE, SCRIPTS, without_extension
 from dengine_action.source.layout import Layout, relative_specifier, specifiers_in
 from dengine_action.typescript.language_server import LanguageServer
 from dengine_action.typescript.text_edits import edited_files
-from dengine_action.workspace.snapshot import Snapshot, is_within, join
+from dengine_action.workspace.paths import is_within, join
+from dengine_action.workspace.snapshot import Snapshot
 
 # The service passes over stylesheets, assets, mocks and workers, and the gate would too.
 _PATH = re.compile(

@@ -7,7 +7,7 @@ from dengine_action.result import Failure
 from dengine_action.source.kinds import CODE, TYPESCRIPT, is_test
 from dengine_action.source.layout import Layout
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.workspace.snapshot import is_within
+from dengine_action.workspace.paths import is_within
 
 
 def main_projects(layout: Layout) -> list[TsConfig]:

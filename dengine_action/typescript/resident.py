@@ -26,19 +26,20 @@ class Resident:
         folder = Path(__file__).with_name("resident_js")
         script = "".join((folder / f"{name}.cjs").read_text() for name in _SCRIPTS)
         module = compiler.library / ("" if compiler.is_at_least(5, 5) else "lib/tsserverlibrary.js")
-        arguments = [str(module), str(worktree.root / config) if config else "", self._cache_folder()]
+        arguments = [str(module), str(worktree.root / config) if config else "", _cache_folder()]
         command = ["node", *_FEWER_COLLECTIONS, "-e", script, *arguments]
         self._process = self._sandbox.start(command, worktree.root, OFFLINE, stderr=subprocess.DEVNULL)
 
-    def _cache_folder(self) -> str:
-        """There is none in the container, which no later run will see."""
-        if self._sandbox.uid is not None:
-            return ""
-        return str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dengine").absolute())
-
     def check(self) -> Finished | None:
         """None if the process has died; tsc itself then gives the verdict."""
-        if answer := self.ask("check"):
+        return self._finished(self.ask("check"))
+
+    def tsc(self, arguments: list[str]) -> Finished | None:
+        """Any command line, with nothing reused but the loaded code."""
+        return self._finished(self.ask("tsc", words=arguments))
+
+    def _finished(self, answer: Any) -> Finished | None:
+        if answer:
             return Finished(**answer)
         return Finished(1, "", self._sandbox.time_limit_passed) if self._ran_over else None
 
@@ -46,6 +47,7 @@ class Resident:
         """None if the process has died, or ran over its time."""
         assert self._process.stdin and self._process.stdout
         request = {"seq": 1, "type": "request", "command": command, "arguments": arguments}
+        self._ran_over = False
         timer = self._sandbox.deadline(self._give_up)
         try:
             with suppress(OSError, ValueError):
@@ -61,8 +63,15 @@ class Resident:
         kill_group(self._process)
 
     def stop(self) -> None:
-        # It writes nothing in the worktree, and the kernel takes up to 0.1 s to free its heap.
+        # The kernel takes up to 0.1 s to free its heap.
         self._sandbox.stop(self._process, wait=False)
+
+
+def _cache_folder() -> str:
+    """A runner keeps nothing between jobs, so it gets none."""
+    if os.environ.get("GITHUB_ACTIONS"):
+        return ""
+    return str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dengine").absolute())
 
 
 class Residents:
@@ -80,6 +89,9 @@ class Residents:
     def of(self, config: str, compiler: Compiler) -> Resident | None:
         resident = self._by_config.get(config)
         return resident if resident and resident.compiler == compiler else None
+
+    def any_with(self, compiler: Compiler) -> Resident | None:
+        return next((it for it in self._by_config.values() if it.compiler == compiler), None)
 
     def stop(self) -> None:
         while self._by_config:

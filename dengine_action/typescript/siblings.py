@@ -12,7 +12,7 @@ from dengine_action.source.layout import Layout, package_node
 from dengine_action.source.packages import Package, strings
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.projects import nearest_project
-from dengine_action.workspace.snapshot import folders_above, is_within, join
+from dengine_action.workspace.paths import folders_above, is_within, join
 
 _BUILT = re.compile(r"(?:\.d)?\.([cm]?)[jt]s$")
 _SOURCE_FOLDERS = ("src", "source", "lib", "")

@@ -18,8 +18,9 @@ from dengine_action.typescript.projects import with_references
 from dengine_action.typescript.resident import Residents
 from dengine_action.typescript.siblings import Imports
 from dengine_action.workspace.git import decode
+from dengine_action.workspace.paths import folders_above, is_within
 from dengine_action.workspace.process import Finished
-from dengine_action.workspace.snapshot import Snapshot, folders_above, is_within
+from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
 

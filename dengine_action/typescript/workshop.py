@@ -33,13 +33,14 @@ class Workshop:
         self._warmed_paths: set[str] = set()
 
     def warm_up(self, paths: Collection[str] = ()) -> None:
-        """Before any path is known, only a repo with one project shows what to compile."""
-        is_single = len(self.layout.configs) == 1
-        if self._warming and (is_single or self._warmed_paths.issuperset(paths)):
+        """Before any path is known, only a repo with one main project shows what to compile."""
+        if self._warming and (len(self.layout.configs) == 1 or self._warmed_paths.issuperset(paths)):
             return
         self._warmed_paths.update(paths)
-        if is_single or paths:
+        if paths:
             self._in_background(lambda: self._gate.warm_up(affected_projects(self.layout, paths)))
+        elif len(projects := main_projects(self.layout)) == 1:
+            self._in_background(lambda: self._gate.warm_up(projects))
         else:
             working_file = f"{self.base.repo.folder}/_".lstrip("/")
             self._in_background(lambda: self._stage.lay_out(self.base, [working_file]))

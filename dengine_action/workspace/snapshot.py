@@ -1,9 +1,11 @@
 """A git tree as a value. Edits make new snapshots, and the gate checks out exactly what is committed."""
 
-import posixpath
+import hashlib
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ from dengine_action.workspace.git import Git, Repo, decode, encode
 MAX_FILE_BYTES = 4_000_000
 FILE_MODE, EXECUTABLE_MODE, SUBMODULE_MODE = "100644", "100755", "160000"
 _BATCH_BYTES = 4_000_000
+_SHA256_DIGITS = 64
 
 Changes = Mapping[str, str | None]
 """New text by path; None deletes the file."""
@@ -24,11 +27,20 @@ class Entry(NamedTuple):
 
 
 class Snapshot:
-    def __init__(self, repo: Repo, revision: str, entries: dict[str, Entry] | None = None) -> None:
+    def __init__(self, repo: Repo, revision: str) -> None:
         self.repo = repo
-        self.revision = revision
-        self.entries = dict(_listed(repo, revision)) if entries is None else entries
+        self.entries = dict(_listed(repo, revision))
+        self._revision = revision
         self._texts: dict[str, str] = {}
+
+    @property
+    def revision(self) -> str:
+        return self._revision
+
+    @property
+    def _unstored(self) -> tuple["Snapshot", Changes]:
+        """The snapshot that git holds, and the changes since."""
+        return self, {}
 
     def __contains__(self, path: object) -> bool:
         return path in self.entries
@@ -70,13 +82,16 @@ class Snapshot:
             yield from self._read_batch(batch)
 
     def _read_batch(self, paths: list[str]) -> Iterator[tuple[str, str]]:
-        wanted = "".join(f"{self.oid(path)}\n" for path in paths)
-        output = self.repo.git.raw("cat-file", "--batch", "--buffer", stdin=wanted.encode())
+        _, edits = self._unstored
+        wanted = "".join(f"{self.oid(path)}\n" for path in paths if path not in edits).encode()
+        output = wanted and self.repo.git.raw("cat-file", "--batch", "--buffer", stdin=wanted)
         position = 0
         for path in paths:
-            start = output.index(b"\n", position) + 1
-            position = start + self.entries[path].size + 1
-            yield path, decode(output[start : position - 1])
+            if (text := edits.get(path)) is None:
+                start = output.index(b"\n", position) + 1
+                position = start + self.entries[path].size + 1
+                text = decode(output[start : position - 1])
+            yield path, text
 
     def mentioning(self, word: str) -> list[str]:
         found = self.repo.git.attempt("grep", "-lzwFI", "--no-color", "-e", word, self.revision) or ""
@@ -86,59 +101,52 @@ class Snapshot:
         """`origins` maps a moved file to its old path, whose mode it keeps."""
         if not changes:
             return self
-        written = {path: text for path, text in changes.items() if text is not None}
         # Unchanged entries are shared, so a sweep's many drafts stay small.
         entries = dict(self.entries)
-        rows = [
-            f"0 {entries.pop(path).oid}\t{path}\0" for path in changes if path in self and path not in written
-        ]
-        with self._index() as (git, scratch):
-            files = [scratch / str(number) for number in range(len(written))]
-            sizes = [
-                file.write_bytes(encode(text)) for file, text in zip(files, written.values(), strict=True)
-            ]
-            oids = git("hash-object", "-w", "--no-filters", "--", *files).split()
-            for path, oid, size in zip(written, oids, sizes, strict=True):
+        for path, text in changes.items():
+            if text is None:
+                entries.pop(path, None)
+            else:
                 old = self.entries.get(origins.get(path, path))
-                entries[path] = Entry(old.mode if old else FILE_MODE, oid, size)
-                rows.append(f"{entries[path].mode} {oid}\t{path}\0")
-            git("update-index", "-z", "--index-info", stdin=encode("".join(rows)))
-            snapshot = Snapshot(self.repo, git("write-tree"), entries)
-        snapshot._texts.update(written)
-        return snapshot
+                entries[path] = self._entry_for(encode(text), old.mode if old else FILE_MODE)
+        stored, edits = self._unstored
+        return _Edited(stored, entries, {**edits, **changes})
 
-    def replayed(self, *steps: tuple[str, str]) -> "Snapshot | None":
-        """This tree plus the change between each pair of revisions, or None on a conflict."""
-        with self._index() as (git, _):
-            patch = b"".join(git.raw("diff-tree", "-p", "--binary", "--full-index", *step) for step in steps)
+    def _entry_for(self, content: bytes, mode: str) -> Entry:
+        is_sha256 = any(len(entry.oid) == _SHA256_DIGITS for entry in islice(self.entries.values(), 1))
+        blob = hashlib.new("sha256" if is_sha256 else "sha1", b"blob %d\0%b" % (len(content), content))
+        return Entry(mode, blob.hexdigest(), len(content))
+
+    def replayed(self, before: str, after: str) -> "Snapshot | None":
+        """This tree plus the change between two revisions, or None on a conflict."""
+        with _index_of(self) as (git, _):
+            patch = git.raw("diff-tree", "-p", "--binary", "--full-index", before, after)
             if git.attempt("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch) is None:
                 return None
             return Snapshot(self.repo, git("write-tree"))
 
-    @contextmanager
-    def _index(self) -> Iterator[tuple[Git, Path]]:
-        with tempfile.TemporaryDirectory(prefix="dengine-index-") as scratch:
-            private = {"core.sparseCheckout": "false", "core.splitIndex": "false"}
-            git = self.repo.git.with_(private, GIT_INDEX_FILE=f"{scratch}/index")
-            git("read-tree", self.revision)
-            yield git, Path(scratch)
+    def merged(self, base: "Snapshot", draft: "Snapshot") -> "Snapshot | None":
+        """As `replayed`, but with no work for git where the draft rewrites files that are as in `base`."""
+        paths = base.differing(draft)
+        if all(
+            self.entries.get(path) == base.entries.get(path)
+            and base.is_readable(path)
+            and draft.is_readable(path)
+            and draft.entries[path].mode == base.entries[path].mode
+            for path in paths
+        ):
+            return self.changed(dict(draft.texts(paths)))
+        return self.replayed(base.revision, draft.revision)
 
     def differing(self, other: "Snapshot") -> list[str]:
-        return sorted({path for path, _ in self.entries.items() ^ other.entries.items()})
+        (ours, our_edits), (theirs, their_edits) = self._unstored, other._unstored
+        paths = {*our_edits, *their_edits} if ours is theirs else {*self.entries, *other.entries}
+        return sorted(path for path in paths if self.entries.get(path) != other.entries.get(path))
 
     def origins_in(self, newer: "Snapshot") -> dict[str, str]:
         """The old path of each file that moved."""
-        compare = (
-            "diff-tree",
-            "-r",
-            "-z",
-            "-M",
-            "--diff-filter=R",
-            "--name-status",
-            self.revision,
-            newer.revision,
-        )
-        fields = self.repo.git.paths(*compare)
+        renames = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status")
+        fields = self.repo.git.paths(*renames, self.revision, newer.revision)
         return dict(zip(fields[2::3], fields[1::3], strict=True))
 
     def diff(self, newer: "Snapshot", context: int = 3) -> str:
@@ -147,24 +155,46 @@ class Snapshot:
         )
 
 
+class _Edited(Snapshot):
+    """It reaches git only when its revision is asked for, which most of a sweep's drafts never are."""
+
+    def __init__(self, stored: Snapshot, entries: dict[str, Entry], edits: Changes) -> None:
+        self.repo = stored.repo
+        self.entries = entries
+        self._stored = stored
+        self._edits = edits
+        self._texts = {}
+
+    @property
+    def _unstored(self) -> tuple[Snapshot, Changes]:
+        return self._stored, self._edits
+
+    @cached_property
+    def revision(self) -> str:
+        texts = [text for text in self._edits.values() if text is not None]
+        gone = [path for path in self._edits if path in self._stored and path not in self]
+        rows = [f"0 {self._stored.oid(path)}\t{path}\0" for path in gone]
+        rows += [f"{self.entries[it].mode} {self.oid(it)}\t{it}\0" for it in self._edits if it in self]
+        with _index_of(self._stored) as (git, scratch):
+            files = [scratch / str(number) for number in range(len(texts))]
+            for file, text in zip(files, texts, strict=True):
+                file.write_bytes(encode(text))
+            git("hash-object", "-w", "--no-filters", "--", *files)
+            git("update-index", "-z", "--index-info", stdin=encode("".join(rows)))
+            return git("write-tree")
+
+
+@contextmanager
+def _index_of(snapshot: Snapshot) -> Iterator[tuple[Git, Path]]:
+    with tempfile.TemporaryDirectory(prefix="dengine-index-") as scratch:
+        private = {"core.sparseCheckout": "false", "core.splitIndex": "false"}
+        git = snapshot.repo.git.with_(private, GIT_INDEX_FILE=f"{scratch}/index")
+        git("read-tree", snapshot.revision)
+        yield git, Path(scratch)
+
+
 def _listed(repo: Repo, revision: str) -> Iterator[tuple[str, Entry]]:
     for row in repo.git.paths("ls-tree", "-r", "-l", "-z", "--full-tree", revision):
         facts, path = row.split("\t", 1)
         mode, _, oid, size = facts.split()
         yield path, Entry(mode, oid, int(size) if size.isdigit() else 0)
-
-
-def folders_above(path: str) -> Iterator[str]:
-    """From the file's own folder up to the root, which is the empty string."""
-    while path:
-        path = posixpath.dirname(path.lstrip("/"))
-        yield path
-
-
-def join(folder: str, relative: str) -> str:
-    path = posixpath.normpath(posixpath.join(folder, relative))
-    return "" if path == "." else path
-
-
-def is_within(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(folder + "/")

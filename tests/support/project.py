@@ -127,6 +127,7 @@ class Project:
             "llm_model": "scripted",
         } | inputs
         runner = {
+            "ACTIONS": "true",
             "EVENT_NAME": event[0],
             "EVENT_PATH": job / "event.json",
             "WORKSPACE": workspace,

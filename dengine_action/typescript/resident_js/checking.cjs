@@ -62,6 +62,14 @@ function check() {
   return { status: found.length ? 2 : 0, output: ts.formatDiagnostics(found, format) + files.join("\n") };
 }
 
+// What `tsc WORDS` would print, from the same code that the command runs.
+function runTsc(words) {
+  const report = { status: 0, output: "" };
+  const system = { ...ts.sys, write: (text) => (report.output += text), exit: (it) => (report.status = it) };
+  ts.executeCommandLine(system, () => {}, words);
+  return report;
+}
+
 // Checks the old code and drops the result. V8 optimises the checker meanwhile, so the real check is quicker.
 async function rehearse(isIdle) {
   const { program } = (await isIdle()) ? load() : {};

@@ -9,13 +9,20 @@ function answer(body) {
   process.stdout.write(JSON.stringify(body) + "\n");
 }
 
+function afterWork(report) {
+  keepBytecode();
+  answer(report);
+}
+
 const commands = {
   check() {
     if (service) adoptTrees(service.treesOfTheProject());
     service = undefined;
-    const report = check();
-    keepBytecode();
-    answer(report);
+    afterWork(check());
+  },
+  tsc({ words }) {
+    service = undefined;
+    afterWork(runTsc(words));
   },
   startService() {
     if (configPath) readConfig();
@@ -35,8 +42,9 @@ require("readline")
   .createInterface({ input: process.stdin })
   .on("line", (line) => {
     wasAsked = true;
-    const own = commands[JSON.parse(line).command];
-    own ? own() : service.onMessage(line);
+    const request = JSON.parse(line);
+    if (request.command in commands) commands[request.command](request.arguments);
+    else service.onMessage(line);
   })
   .on("close", process.exit);
 if (configPath) rehearse(isIdle);
