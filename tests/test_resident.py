@@ -55,9 +55,16 @@ def compiling(tmp_path, version, files):
         yield worktree, find_compiler(worktree, "")
 
 
+def checker(worktree, compiler):
+    resident = Resident(worktree, compiler)
+    resident.take("tsconfig.json")
+    return resident
+
+
 def fresh_tsc(worktree, compiler, *words):
-    command = [*compiler.command, *(words or ["--noEmit"]), *compiler.reporting_flags]
-    return read_report(worktree.sandbox.run(command, worktree.root), worktree)
+    return read_report(
+        compiler.run(worktree, [*(words or ["--noEmit"]), *compiler.reporting_flags]), worktree
+    )
 
 
 def codes_in(report):
@@ -67,7 +74,7 @@ def codes_in(report):
 @pytest.mark.parametrize("version", [5, 6])
 def test_resident_agrees_with_tsc(version, tmp_path):
     with compiling(tmp_path, version, {"src/a.ts": LIMIT}) as (worktree, compiler):
-        resident = Resident(worktree, compiler, "tsconfig.json")
+        resident = checker(worktree, compiler)
         for changes, codes in STEPS:
             write(worktree.root, changes)
             expected = fresh_tsc(worktree, compiler)
@@ -91,7 +98,7 @@ def test_trees_from_the_language_service_hide_nothing(version, tmp_path):
     ]
     legacy = {"tsconfig.json": config(moduleDetection="legacy")}
     with compiling(tmp_path, version, files | legacy) as (worktree, compiler):
-        resident = Resident(worktree, compiler, "tsconfig.json")
+        resident = checker(worktree, compiler)
         for changes, codes in steps:
             with closing(TsServer(worktree, compiler, resident)) as server:
                 server.open({"src/b.ts": files["src/b.ts"]})
@@ -112,7 +119,7 @@ def test_resident_builds_references_as_tsc_does(version, tmp_path):
     }
     words = ["-b", "tsconfig.json", "--force"]
     with compiling(tmp_path, version, files) as (worktree, compiler):
-        resident = Resident(worktree, compiler, "tsconfig.json")
+        resident = checker(worktree, compiler)
         for text, codes in ((LIMIT, set()), ("export const limit = '';\n", {"TS2322"}), (LIMIT, set())):
             write(worktree.root, {"lib/src/a.ts": text})
 
@@ -128,7 +135,7 @@ def test_bytecode_is_kept_once_and_a_bad_cache_changes_nothing(tmp_path, monkeyp
     with compiling(tmp_path, 5, {"src/a.ts": "export const a: string = 1;\n"}) as (worktree, compiler):
 
         def codes():
-            return codes_in(read_report(Resident(worktree, compiler, "tsconfig.json").check(), worktree))
+            return codes_in(read_report(checker(worktree, compiler).check(), worktree))
 
         assert codes() == {"TS2322"}
         [kept] = (tmp_path / "cache/dengine").iterdir()

@@ -53,6 +53,9 @@ class Compiler:
             *(["--noCheck", "false"] if self.is_at_least(5, 6) else []),
         ]
 
+    def run(self, worktree: Worktree, words: list[str]) -> Finished:
+        return worktree.sandbox.run([*self.command, *words], worktree.root, OFFLINE)
+
 
 def installed_package(name: str, folder: Path, root: Path) -> Path | None:
     places = (

@@ -11,7 +11,6 @@ from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT
 from dengine_action.source.layout import Layout
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.compiler import (
-    OFFLINE,
     Compiler,
     Report,
     derived_config,
@@ -19,7 +18,6 @@ from dengine_action.typescript.compiler import (
     read_report,
 )
 from dengine_action.typescript.projects import catch_alls, home_project, main_projects, with_references
-from dengine_action.typescript.resident import Resident
 from dengine_action.typescript.stage import Stage
 
 _PARALLEL_COMPILES = min(os.cpu_count() or 1, 4)
@@ -36,7 +34,7 @@ class Compiles:
         first_built = [project for project in projects if project.references][:1]
         for project in (*first_built, *_unlinked(projects, layout)):
             if project not in catch_alls(layout):
-                self._stage.residents.start(project.path, self._compiler(project))
+                self._stage.residents.warm_up(project.path, self._compiler(project))
 
     def run(self, layout: Layout, projects: list[TsConfig], touched: Collection[str]) -> Report:
         """`touched` holds the changed files that exist."""
@@ -63,7 +61,7 @@ class Compiles:
         resident = self._stage.residents.of(project.path, self._compiler(project))
         if resident and (finished := resident.check()):
             return read_report(finished, self._worktree)
-        return self._tsc(self._compiler(project), "-p", project.path, *_NO_EMIT)
+        return self._tsc(self._compiler(project), project.path)
 
     def _left_to(self, catch_all: TsConfig, layout: Layout, touched: Collection[str]) -> list[str]:
         """Other projects' files would be red under options that were never meant for them."""
@@ -80,16 +78,15 @@ class Compiles:
         report = Report()
         for compiler in dict.fromkeys(map(self._compiler, projects)):
             paths = [project.path for project in projects if self._compiler(project) == compiler]
-            resident = self._stage.residents.any_with(compiler)
-            report.add(self._tsc(compiler, "-b", *paths, "--force", through=resident))
+            finished = self._stage.residents.tsc(
+                compiler, ["-b", *paths, "--force", *compiler.reporting_flags]
+            )
+            report.add(read_report(finished, self._worktree))
         return report
 
-    def _tsc(self, compiler: Compiler, *arguments: str, through: Resident | None = None) -> Report:
-        words = [*arguments, *compiler.reporting_flags]
-        finished = (through and through.tsc(words)) or self._worktree.sandbox.run(
-            [*compiler.command, *words], self._worktree.root, OFFLINE
-        )
-        return read_report(finished, self._worktree)
+    def _tsc(self, compiler: Compiler, config: str) -> Report:
+        words = ["-p", config, *_NO_EMIT, *compiler.reporting_flags]
+        return read_report(compiler.run(self._worktree, words), self._worktree)
 
     def _check_the_rest(self, layout: Layout, touched: Collection[str], listed: set[str]) -> Report:
         """Files that no project includes, and declaration files, which skipLibCheck lists but passes over."""
@@ -135,7 +132,7 @@ class Compiles:
         with derived_config(
             self._worktree, project, files, {"rootDir": str(root), **implied, **options}
         ) as it:
-            return self._tsc(self._compiler(project), "-p", it, *_NO_EMIT)
+            return self._tsc(self._compiler(project), it)
 
 
 def _unlinked(projects: list[TsConfig], layout: Layout) -> list[TsConfig]:

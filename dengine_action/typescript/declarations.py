@@ -8,7 +8,8 @@ from shutil import rmtree
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test, without_extension
 from dengine_action.source.layout import Layout, relative_specifier
 from dengine_action.source.packages import Package
-from dengine_action.typescript.compiler import OFFLINE, derived_config, find_compiler
+from dengine_action.typescript.compiler import derived_config, find_compiler
+from dengine_action.typescript.resident import Residents
 from dengine_action.typescript.siblings import Build, builds_of
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
@@ -19,8 +20,9 @@ _DEFAULT_EXPORT = re.compile(r"\bexport default\b|\bas default\b|\bexport\s*\{\s
 
 
 class Declarations:
-    def __init__(self, worktree: Worktree) -> None:
+    def __init__(self, worktree: Worktree, residents: Residents) -> None:
         self._worktree = worktree
+        self._residents = residents
         self._built: dict[Build, tuple[int, dict[str, str]]] = {}
 
     def provide(
@@ -71,7 +73,7 @@ class Declarations:
         compiler = find_compiler(worktree, project.folder)
         unchecked = ["--noCheck"] if compiler.is_at_least(5, 6) else []
         with derived_config(worktree, project, [*_sources(build, snapshot), *ambient], options) as config:
-            worktree.sandbox.run([*compiler.command, "-p", config, *unchecked], worktree.root, OFFLINE)
+            self._residents.tsc(compiler, ["-p", config, *unchecked])
         emitted = {
             without_extension(str(file.relative_to(output))): worktree.read(str(file))
             for file in output.rglob("*.d.*ts")

@@ -17,26 +17,34 @@ _MOST_RESIDENTS = 2
 
 
 class Resident:
-    def __init__(self, worktree: Worktree, compiler: Compiler, config: str | None) -> None:
-        """With no config, it only hosts the language service."""
+    """It serves one thread at a time."""
+
+    def __init__(self, worktree: Worktree, compiler: Compiler) -> None:
         self.compiler = compiler
+        self.config: str | None = None
+        self._root = worktree.root
         self._sandbox = worktree.sandbox
         self._ran_over = False
         # Passed as text, because the sandbox's uid may not be able to read this package.
         folder = Path(__file__).with_name("resident_js")
         script = "".join((folder / f"{name}.cjs").read_text() for name in _SCRIPTS)
         module = compiler.library / ("" if compiler.is_at_least(5, 5) else "lib/tsserverlibrary.js")
-        arguments = [str(module), str(worktree.root / config) if config else "", _cache_folder()]
-        command = ["node", *_FEWER_COLLECTIONS, "-e", script, *arguments]
+        command = ["node", *_FEWER_COLLECTIONS, "-e", script, str(module), _cache_folder()]
         self._process = self._sandbox.start(command, worktree.root, OFFLINE, stderr=subprocess.DEVNULL)
+
+    def take(self, config: str) -> None:
+        """Makes it this project's checker. It works ahead on the project until the next request."""
+        self.config = config
+        with suppress(OSError, ValueError):
+            self._send("take", {"config": str(self._root / config)})
 
     def check(self) -> Finished | None:
         """None if the process has died; tsc itself then gives the verdict."""
         return self._finished(self.ask("check"))
 
-    def tsc(self, arguments: list[str]) -> Finished | None:
+    def tsc(self, words: list[str]) -> Finished | None:
         """Any command line, with nothing reused but the loaded code."""
-        return self._finished(self.ask("tsc", words=arguments))
+        return self._finished(self.ask("tsc", words=words))
 
     def _finished(self, answer: Any) -> Finished | None:
         if answer:
@@ -45,18 +53,22 @@ class Resident:
 
     def ask(self, command: str, **arguments: Any) -> Any:
         """None if the process has died, or ran over its time."""
-        assert self._process.stdin and self._process.stdout
-        request = {"seq": 1, "type": "request", "command": command, "arguments": arguments}
+        assert self._process.stdout
         self._ran_over = False
         timer = self._sandbox.deadline(self._give_up)
         try:
-            with suppress(OSError, ValueError):
-                self._process.stdin.write(json.dumps(request).encode() + b"\n")
-                self._process.stdin.flush()
-                return json.loads(self._process.stdout.readline())
+            self._send(command, arguments)
+            return json.loads(self._process.stdout.readline())
+        except (OSError, ValueError):
             return None
         finally:
             timer.cancel()
+
+    def _send(self, command: str, arguments: dict[str, Any]) -> None:
+        assert self._process.stdin
+        request = {"seq": 1, "type": "request", "command": command, "arguments": arguments}
+        self._process.stdin.write(json.dumps(request).encode() + b"\n")
+        self._process.stdin.flush()
 
     def _give_up(self) -> None:
         self._ran_over = True
@@ -75,24 +87,32 @@ def _cache_folder() -> str:
 
 
 class Residents:
-    """One for each of the first few projects, since each holds its program in memory."""
+    """There are only a few, since each holds a project in memory."""
 
     def __init__(self, worktree: Worktree) -> None:
         self._worktree = worktree
-        self._by_config: dict[str, Resident] = {}
+        self._running: list[Resident] = []
 
-    def start(self, config: str, compiler: Compiler) -> None:
-        has_room = len(self._by_config) < _MOST_RESIDENTS and config not in self._by_config
-        if has_room and compiler.can_stay_resident:
-            self._by_config[config] = Resident(self._worktree, compiler, config)
+    def warm_up(self, config: str, compiler: Compiler) -> None:
+        if not self.of(config, compiler) and (spare := self.of(None, compiler) or self._start(compiler)):
+            spare.take(config)
 
-    def of(self, config: str, compiler: Compiler) -> Resident | None:
-        resident = self._by_config.get(config)
-        return resident if resident and resident.compiler == compiler else None
+    def of(self, config: str | None, compiler: Compiler) -> Resident | None:
+        return next((it for it in self._running if (it.config, it.compiler) == (config, compiler)), None)
 
-    def any_with(self, compiler: Compiler) -> Resident | None:
-        return next((it for it in self._by_config.values() if it.compiler == compiler), None)
+    def tsc(self, compiler: Compiler, words: list[str]) -> Finished:
+        """Runs the command line in a resident, or by itself where there can be none."""
+        resident = next((it for it in self._running if it.compiler == compiler), None) or self._start(
+            compiler
+        )
+        return (resident and resident.tsc(words)) or compiler.run(self._worktree, words)
+
+    def _start(self, compiler: Compiler) -> Resident | None:
+        if len(self._running) == _MOST_RESIDENTS or not compiler.can_stay_resident:
+            return None
+        self._running.append(resident := Resident(self._worktree, compiler))
+        return resident
 
     def stop(self) -> None:
-        while self._by_config:
-            self._by_config.popitem()[1].stop()
+        while self._running:
+            self._running.pop().stop()

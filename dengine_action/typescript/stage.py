@@ -38,7 +38,7 @@ class Stage:
         self.residents = Residents(worktree)
         self._setup_command = settings.setup_command
         self._skip_projects = settings.skip_projects
-        self._declarations = Declarations(worktree)
+        self._declarations = Declarations(worktree, self.residents)
         self._layouts: dict[str, Layout] = {}
         self._overwritten: list[str] = []
         self._has_built_siblings = False

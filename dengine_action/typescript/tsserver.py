@@ -16,7 +16,7 @@ class TsServer(LanguageServer):
         """`checker` will check the edit. It hosts the service if it can, and keeps what that has parsed."""
         super().__init__(worktree.root)
         self._is_guest = bool(checker and checker.ask("startService"))
-        self._host = checker if checker and self._is_guest else Resident(worktree, compiler, None)
+        self._host = checker if checker and self._is_guest else Resident(worktree, compiler)
         if not self._is_guest:
             self._ask("startService")
         preferences = {"providePrefixAndSuffixTextForRename": True, "includePackageJsonAutoImports": "off"}

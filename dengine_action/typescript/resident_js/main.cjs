@@ -1,9 +1,10 @@
-// Keeps the repo's TypeScript loaded. Each line on stdin is a request, and gets one line of JSON in answer.
+// Keeps the repo's TypeScript loaded. Each line on stdin is a request; all but `take` get a line in answer.
 // It runs appended to the other files of this folder.
-const [library, configPath, cacheFolder] = process.argv.slice(1);
+const [library, cacheFolder] = process.argv.slice(1);
 const [ts, keepBytecode] = requireCached(library, cacheFolder);
-let wasAsked = false;
+let configPath;
 let service;
+let requests = 0;
 
 function answer(body) {
   process.stdout.write(JSON.stringify(body) + "\n");
@@ -15,13 +16,22 @@ function afterWork(report) {
 }
 
 const commands = {
+  take({ config }) {
+    configPath = config;
+    const before = requests;
+    rehearse(async () => {
+      // Twice, because the event loop may not look at stdin before the first.
+      await new Promise(setImmediate);
+      await new Promise(setImmediate);
+      return requests === before;
+    });
+  },
   check() {
     if (service) adoptTrees(service.treesOfTheProject());
     service = undefined;
     afterWork(check());
   },
   tsc({ words }) {
-    service = undefined;
     afterWork(runTsc(words));
   },
   startService() {
@@ -31,20 +41,12 @@ const commands = {
   },
 };
 
-// Twice, because the event loop may not look at stdin before the first.
-async function isIdle() {
-  await new Promise(setImmediate);
-  await new Promise(setImmediate);
-  return !wasAsked;
-}
-
 require("readline")
   .createInterface({ input: process.stdin })
   .on("line", (line) => {
-    wasAsked = true;
+    requests += 1;
     const request = JSON.parse(line);
     if (request.command in commands) commands[request.command](request.arguments);
     else service.onMessage(line);
   })
   .on("close", process.exit);
-if (configPath) rehearse(isIdle);
