@@ -46,7 +46,7 @@ class Declarations:
                     self._worktree.write(path, text)
                     written.add(path)
         if written:
-            self._worktree.sandbox.hand_over(self._worktree.root, skip="node_modules")
+            self._worktree.hand_over()
         return written
 
     def _made_by_setup(self, build: Build, snapshot: Snapshot) -> bool:

@@ -131,7 +131,7 @@ class Stage:
             is_outdated = removed and not removed.isdisjoint(self.base.imports_of(path, text))
             if path not in snapshot and not is_outdated and not any(is_within(path, it) for it in but):
                 self.worktree.write(path, text)
-        self.worktree.sandbox.hand_over(self.worktree.root, skip="node_modules")
+        self.worktree.hand_over()
 
     def _set_up(self, restoring: list[str]) -> None:
         if command := self._setup_command:

@@ -150,7 +150,9 @@ class Sandbox:
         os.lchown(folder, self.uid, self.uid)
         for _, folders, files, parent in os.fwalk(folder):
             for name in folders + files:
-                os.chown(name, self.uid, self.uid, dir_fd=parent, follow_symlinks=False)
+                # Even a chown to the same owner makes git read the file again.
+                if os.lstat(name, dir_fd=parent).st_uid != self.uid:
+                    os.chown(name, self.uid, self.uid, dir_fd=parent, follow_symlinks=False)
             folders[:] = [name for name in folders if name != skip]
 
     def close(self) -> None:

@@ -52,7 +52,14 @@ class Worktree:
         """Leaves only the snapshot's files and installed dependencies."""
         self._git("read-tree", "--reset", "-u", snapshot.revision)
         self._git("clean", "-ffdxq", "--exclude=node_modules")
-        self.sandbox.hand_over(self.root, skip="node_modules")
+        self.hand_over()
+
+    def hand_over(self) -> None:
+        """Lets the repo's tools write to all that we have written."""
+        if self.sandbox.uid is not None:
+            self.sandbox.hand_over(self.root, skip="node_modules")
+            # Or else the next checkout would write every file anew.
+            self._git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
 
     def _fill_submodules(self) -> None:
         for path, entry in self._base.entries.items():
@@ -79,7 +86,7 @@ class Worktree:
     def restore(self, paths: Iterable[str]) -> None:
         if listed := encode("\0".join(paths)):
             self._git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=listed)
-            self.sandbox.hand_over(self.root, skip="node_modules")
+            self.hand_over()
 
     def foreign_changes(self) -> tuple[list[str], str]:
         """Tracked files that something changed since the checkout, and their diff."""
