@@ -24,7 +24,8 @@ from dengine_action.result import Call
 from dengine_action.settings import Settings
 from dengine_action.source.kinds import TYPESCRIPT, is_test
 from dengine_action.source.layout import Layout
-from dengine_action.workspace.git import Git, Repo
+from dengine_action.workspace.git import Git
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 
 MOST_FILES = 3

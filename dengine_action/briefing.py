@@ -18,7 +18,7 @@ from dengine_action.model.session import Session
 from dengine_action.result import CallKind, Diagnostic
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
-from dengine_action.typescript.recipes import Recipe, recipe_for
+from dengine_action.typescript.refactoring.recipes import Recipe, recipe_for
 from dengine_action.workspace.snapshot import Snapshot
 
 _MOST_PICKS = 8

@@ -14,7 +14,8 @@ from pydantic import BaseModel, Field, ValidationError
 from dengine_action.result import Failure, Result
 from dengine_action.safety import redact_all
 from dengine_action.settings import Settings, Task
-from dengine_action.workspace.git import Repo, encode
+from dengine_action.workspace.git import encode
+from dengine_action.workspace.repo import Repo
 
 # One level down: git would read the branch name dengine/KEY as refs/dengine/KEY.
 NAMESPACE = "refs/dengine/records/"

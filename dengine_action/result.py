@@ -22,9 +22,10 @@ EXIT_CODES: dict[Outcome, int] = {
 class Failure(Exception):
     """Set-up, provider, forge or budget trouble. The message names the cause and the remedy."""
 
-    def __init__(self, message: str, log: str = "") -> None:
+    def __init__(self, message: str, log: str = "", *, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.log = log
+        self.retry_after = retry_after
 
 
 class LastingFailure(Failure):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from dengine_action import pipeline
 from dengine_action.attempt import Attempt
+from dengine_action.conclusion import accounted, committed, ending_of
 from dengine_action.context.picks import can_show
 from dengine_action.draft import Draft
 from dengine_action.globs import matcher
@@ -15,7 +16,7 @@ from dengine_action.result import Result, counted
 from dengine_action.settings import Settings, Task
 from dengine_action.stopping import guarded
 from dengine_action.typescript.gate import Verdict
-from dengine_action.typescript.recipes import FixImports, recipe_for
+from dengine_action.typescript.refactoring.recipes import FixImports, recipe_for
 from dengine_action.typescript.workshop import Workshop, open_workshop
 from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
@@ -99,7 +100,7 @@ class _Sweep:
             self._endings, self._green = dict.fromkeys(self._attempts, whole), None
         base = self._workshop.base
         endings = {
-            path: pipeline.accounted(attempt, self._endings.get(path, _STILL_GOING), base, self._settings)
+            path: accounted(attempt, self._endings.get(path, _STILL_GOING), base, self._settings)
             for path, attempt in self._attempts.items()
         }
         return self._summary(endings), endings
@@ -130,7 +131,7 @@ class _Sweep:
                 stage(self._attempts[path])
                 return _STILL_GOING
 
-            if (ending := pipeline.ending_of(step)) is not _STILL_GOING:
+            if (ending := ending_of(step)) is not _STILL_GOING:
                 self._endings[path] = ending
 
         pool = ThreadPoolExecutor(_PARALLEL_CALLS)
@@ -161,7 +162,7 @@ class _Sweep:
             return _STILL_GOING
 
         if together is not None:
-            pipeline.ending_of(gate)
+            ending_of(gate)
         if len(paths) > 1 and paths[0] not in self._passed and paths[0] not in self._endings:
             self._gather(paths[: len(paths) // 2])
             self._gather(paths[len(paths) // 2 :])
@@ -174,7 +175,7 @@ class _Sweep:
             whole = Draft(
                 self._green[0], matches, tuple(dict.fromkeys(note for it in drafts for note in it.notes))
             )
-            result = pipeline.committed(Job(self._task.request), self._workshop.base, whole, self._green[1])
+            result = committed(Job(self._task.request), self._workshop.base, whole, self._green[1])
         elif failed:
             result = max(failed.values(), key=lambda ending: (ending.was_already_red, ending.exit_code))
         else:

@@ -13,7 +13,7 @@ from dengine_action.planning import plan
 from dengine_action.result import Failure
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
-from dengine_action.workspace.git import Repo
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 from tests.support.repos import API_KEY, LIMIT, RAISE, block, make_repo, run, shop_files
 
@@ -199,7 +199,8 @@ def test_callers_are_shown_when_a_signature_is_to_change(large, model):
     assert result.files == ["src/ledger.ts", "src/report.ts"]
     assert "export const due = settleInvoice({ amountDue: 3 });" in result.prompt
     assert "value * 450;" not in result.prompt
-    assert planned(large, model, "Log in settleInvoice", "src/ledger.ts").files == ["src/ledger.ts"]
+    for request in ("Log in settleInvoice", "Log in settleInvoice, as lib/async/take.ts does"):
+        assert planned(large, model, request, "src/ledger.ts").files == ["src/ledger.ts"]
 
 
 def test_a_search_that_is_unique_in_the_slice_lands_there(tmp_path, model):

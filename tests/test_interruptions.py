@@ -1,12 +1,10 @@
 """Killing a run loses nothing, and two runs can share a repo."""
 
-import fcntl
 import os
 import shutil
 import signal
 import sys
 import threading
-import time
 
 import pytest
 
@@ -23,26 +21,10 @@ from tests.support.repos import (
     start_dengine,
     write,
 )
+from tests.support.waiting import is_unlocked, lingering, wait_until
 
 RAISED = LIMIT.replace("1", "2")
 STAGES = ["select", "propose", "setup", "tests", "repair", "audit", "merge"]
-
-
-def wait_until(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.02)
-    raise TimeoutError
-
-
-def is_unlocked(file):
-    with file.open() as handle:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
 
 
 @pytest.mark.parametrize(
@@ -65,9 +47,7 @@ def test_a_killed_run_loses_nothing_and_the_next_clears_up(repo, model, tmp_path
     )
     answers, variables = dict(model.answers), {}
     if stage in ("setup", "tests"):
-        # Holds a lock for as long as it lives.
-        linger = f"import fcntl, os, time; f = open('{reached}~', 'w'); fcntl.flock(f, 2); "
-        linger += "os.rename(f.name, f.name[:-1]); time.sleep(600)"
+        linger = lingering(reached)
         variables = {f"DENGINE_{stage.removesuffix('s').upper()}_COMMAND": f'{sys.executable} -c "{linger}"'}
     elif stage == "merge":
         write(

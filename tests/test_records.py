@@ -8,7 +8,7 @@ import pytest
 from dengine_action.github.messages import marker
 from dengine_action.records import NAMESPACE, Records, task_key
 from dengine_action.result import Failure
-from dengine_action.workspace.git import Repo
+from dengine_action.workspace.repo import Repo
 from tests.support.repos import commit, git
 
 STORED = Path(__file__).with_name("stored")

@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 import pytest
 
 from dengine_action.typescript.compiler import find_compiler, read_report
+from dengine_action.typescript.refactoring.tsserver import TsServer
 from dengine_action.typescript.resident import Resident
-from dengine_action.typescript.tsserver import TsServer
-from dengine_action.workspace.git import Repo
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import open_worktree
 from tests.support.repos import LIMIT, link_compiler, make_repo, write

@@ -1,6 +1,6 @@
 import pytest
 
-from dengine_action.workspace.git import Repo
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 from tests.support.repos import commit, git
 

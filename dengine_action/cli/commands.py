@@ -13,7 +13,7 @@ from dengine_action.job import Job
 from dengine_action.result import Result
 from dengine_action.settings import Settings, load_settings
 from dengine_action.stopping import guarded, interrupt_on_signals
-from dengine_action.workspace.git import Repo
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 
 

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from dengine_action import pipeline
 from dengine_action.job import Observer
 from dengine_action.result import Failure, Result
 from dengine_action.settings import Settings
 from dengine_action.stopping import guarded
-from dengine_action.workspace.git import GitFailure, Repo
+from dengine_action.workspace.git import GitFailure
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 
 _MOST_REPLAYS = 5
@@ -43,7 +45,7 @@ def deliver(
                     result, branch=branch, message=f"{result.message} Committed to {branch or 'HEAD'}."
                 )
         obstacle = "The branch moved during the run."
-        replayed = _replayed(result, Snapshot(repo, head), settings, observer)
+        replayed = guarded(partial(pipeline.regate, result, Snapshot(repo, head), settings, observer))
         if replayed.outcome == "no_change":
             return replayed
         if replayed.outcome != "green":
@@ -53,10 +55,6 @@ def deliver(
     name = held_on or _hold(repo, result)
     message = f"{result.message} {obstacle} The change waits on a branch; merge it with: dengine apply {name}"
     return replace(result, outcome="held", branch=name, message=message)
-
-
-def _replayed(result: Result, onto: Snapshot, settings: Settings, observer: Observer) -> Result:
-    return guarded(lambda: pipeline.regate(result, onto, settings, observer))
 
 
 def _obstacle(repo: Repo, branch: str | None) -> str:

@@ -15,7 +15,8 @@ from dengine_action.job import Job
 from dengine_action.model.recorded import serving
 from dengine_action.result import EXIT_CODES, Result
 from dengine_action.settings import Settings
-from dengine_action.workspace.git import Git, Repo
+from dengine_action.workspace.git import Git
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.scratch import scratch_folder
 from dengine_action.workspace.snapshot import Snapshot
 

@@ -9,7 +9,7 @@ import click
 
 from dengine_action.result import EXIT_CODES, Failure
 from dengine_action.settings import SETTINGS_FILES
-from dengine_action.workspace.git import Repo
+from dengine_action.workspace.repo import Repo
 
 WORKFLOW = ".github/workflows/dengine.yml"
 PLACEHOLDER = "OWNER/d-engine@v1"

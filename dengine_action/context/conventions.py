@@ -7,11 +7,10 @@ from dengine_action.context.picks import can_show
 from dengine_action.context.query import Query
 from dengine_action.settings import Convention
 from dengine_action.workspace.paths import folders_above, join
-from dengine_action.workspace.snapshot import Snapshot
+from dengine_action.workspace.snapshot import LINK_MODE, Snapshot
 
 MAX_RULE_CHARS = 1_200
 _LONGEST_GUIDE = 100_000
-_LINK_MODE = "120000"
 _INSTRUCTION = re.compile(
     r"\b(?:use|prefer|avoid|never|always|must|should|do not|don't|no|keep|only)\b", re.I
 )
@@ -52,7 +51,7 @@ def _guides(paths: Sequence[str], snapshot: Snapshot) -> Iterator[str]:
     folders = {"", *(folder for path in paths for folder in folders_above(path))}
     for folder in sorted(folders, key=lambda folder: (-len(folder), folder)):
         path = join(folder, "AGENTS.md")
-        if path in snapshot and snapshot.entries[path].mode == _LINK_MODE:
+        if path in snapshot and snapshot.entries[path].mode == LINK_MODE:
             # Many repos keep one guide under several tools' names.
             path = join(folder, snapshot.repo.git("cat-file", "blob", snapshot.oid(path)))
         if path.endswith(".md") and can_show(path, snapshot):

@@ -8,7 +8,7 @@ from itertools import accumulate, groupby
 
 from dengine_action.context.chunks import Chunk, cut
 from dengine_action.source.kinds import split_lines
-from dengine_action.source.syntax import Symbol, symbols
+from dengine_action.source.syntax import Symbol, symbols, whole_name
 
 _NAMES_IN_AN_OUTLINE = 30
 _GAP_CHARS = 30
@@ -51,7 +51,7 @@ class Source:
         return "\n".join(self.lines[row] for row in rows if row < len(self.lines))
 
     def rows_with(self, name: str) -> list[int]:
-        word = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
+        word = re.compile(whole_name(name))
         return [row for row, line in enumerate(self.lines) if name in line and word.search(line)]
 
     def cost(self, rows: Iterable[int]) -> int:

@@ -10,27 +10,28 @@ from urllib.parse import quote
 
 from github import Auth, Github, GithubException
 from requests import RequestException
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from dengine_action.result import Failure
+from dengine_action.retrying import retrying, seconds_in
 
 Json = dict[str, Any]
 
-_ATTEMPTS = 3
 _TIMEOUT_SECONDS = 15
-_LONGEST_WAIT_SECONDS = 60
 _PAGE = 100
 
 
 class ForgeFailure(Failure):
     def __init__(self, message: str, status: int | None = None, retry_after: float | None = None) -> None:
-        super().__init__(message)
+        super().__init__(message, retry_after=retry_after)
         self.status = status
-        self.retry_after = retry_after
 
     @property
     def may_pass(self) -> bool:
         return self.status is None or self.status >= 500 or self.status == 429 or self.retry_after is not None
+
+
+def _may_pass(failure: Failure) -> bool:
+    return isinstance(failure, ForgeFailure) and failure.may_pass
 
 
 class Forge:
@@ -94,7 +95,7 @@ class Forge:
     def _login(self) -> str:
         """An app's token has no user, and what it writes is marked as a bot's."""
         try:
-            return str(self._retrying()(self._send, "GET", "/user")[1]["login"])
+            return str(retrying(_may_pass)(self._send, "GET", "/user")[1]["login"])
         except ForgeFailure as failure:
             if failure.may_pass:
                 raise
@@ -105,10 +106,10 @@ class Forge:
 
     def put(self, verb: str, path: str, body: Json | None = None) -> Any:
         """For requests that do no harm when repeated."""
-        return self._retrying()(self._send, verb, f"/repos/{self.repository}{path}", body=body)[1]
+        return retrying(_may_pass)(self._send, verb, f"/repos/{self.repository}{path}", body=body)[1]
 
     def create(self, path: str, body: Json, find: Callable[[], Json | None]) -> Json:
-        for attempt in self._retrying():
+        for attempt in retrying(_may_pass):
             with attempt:
                 if attempt.retry_state.attempt_number > 1 and (found := find()):
                     return found
@@ -119,16 +120,12 @@ class Forge:
         for page in count(1):
             # GitHub reads per_page, and Gitea reads limit.
             query = {**filters, "per_page": _PAGE, "limit": _PAGE, "page": page}
-            headers, items = self._retrying()(
+            headers, items = retrying(_may_pass)(
                 self._send, "GET", f"/repos/{self.repository}{path}", query=query
             )
             yield from items or []
             if 'rel="next"' not in headers.get("link", ""):
                 return
-
-    def _retrying(self) -> Retrying:
-        may_pass = retry_if_exception(lambda error: isinstance(error, ForgeFailure) and error.may_pass)
-        return Retrying(retry=may_pass, stop=stop_after_attempt(_ATTEMPTS), wait=_pause, reraise=True)
 
     def _send(
         self, verb: str, path: str, body: Json | None = None, query: Json | None = None
@@ -150,7 +147,6 @@ def _explained(error: GithubException, request: str) -> ForgeFailure:
     ]
     said = " ".join([str(data.get("message", "")), *details]).strip(". ")[:300]
     headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
-    asked = headers.get("retry-after", "")
     if "not permitted to create" in said:
         remedy = (
             'Turn on "Allow GitHub Actions to create and approve pull requests" '
@@ -163,10 +159,4 @@ def _explained(error: GithubException, request: str) -> ForgeFailure:
     else:
         remedy = "Rerun the job."
     message = f"The forge refused {request} (HTTP {error.status}: {said}). {remedy}"
-    return ForgeFailure(message, error.status, float(asked) if asked.isdigit() else None)
-
-
-def _pause(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    asked = error.retry_after if isinstance(error, ForgeFailure) else None
-    return min(0.5 * state.attempt_number if asked is None else asked, _LONGEST_WAIT_SECONDS)
+    return ForgeFailure(message, error.status, seconds_in(headers.get("retry-after", "")))

@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_incrementing
-
 from dengine_action.result import Failure
+from dengine_action.retrying import retrying
 from dengine_action.safety import basic_credentials
-from dengine_action.workspace.git import Git, GitFailure, Repo
+from dengine_action.workspace.git import Git, GitFailure
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.scratch import scratch_folder
 
 # A record, the change under it, and that change's base.
@@ -87,12 +87,11 @@ class Remote:
             ) from None
 
     def _talk(self, *arguments: str) -> None:
-        may_pass = retry_if_exception(
-            lambda error: isinstance(error, GitFailure) and not _FINAL.search(error.log)
-        )
-        Retrying(retry=may_pass, stop=stop_after_attempt(3), wait=wait_incrementing(0.5, 0.5), reraise=True)(
-            self._git, *arguments
-        )
+        retrying(_may_pass)(self._git, *arguments)
+
+
+def _may_pass(failure: Failure) -> bool:
+    return isinstance(failure, GitFailure) and not _FINAL.search(failure.log)
 
 
 def _remedy(log: str) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import openai
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from dengine_action.model.budget import Budget, estimate_prompt, estimate_tokens
 from dengine_action.model.connection import post
@@ -21,10 +20,9 @@ from dengine_action.model.responses import (
     read_completion,
 )
 from dengine_action.result import Call, Failure
+from dengine_action.retrying import retrying
 from dengine_action.settings import Settings
 
-_ATTEMPTS = 3
-_LONGEST_WAIT_SECONDS = 60
 _CAP_NAMES = ("max_tokens", "max_completion_tokens")
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "LocalProtocolError", "ProxyError")
 
@@ -70,15 +68,9 @@ class Model:
         self._dialect = _Dialect(list(reversed(_CAP_NAMES) if is_openai else _CAP_NAMES))
 
     def ask(self, prompt: Prompt) -> Completion:
-        retrying = Retrying(
-            retry=retry_if_exception_type(Passing),
-            stop=stop_after_attempt(_ATTEMPTS),
-            wait=_pause,
-            reraise=True,
-        )
         while True:
             try:
-                return retrying(self._attempt, prompt)
+                return retrying(lambda failure: isinstance(failure, Passing))(self._attempt, prompt)
             except _Adapted:
                 continue
 
@@ -130,9 +122,3 @@ class Model:
             body.setdefault("thinking", {"type": "disabled"})
         kept = {name: value for name, value in body.items() if name not in self._dialect.dropped}
         return kept | {self._dialect.cap_names[0]: cap}
-
-
-def _pause(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    asked = error.retry_after if isinstance(error, Passing) else None
-    return min(0.5 * 3.0 ** (state.attempt_number - 1) if asked is None else asked, _LONGEST_WAIT_SECONDS)

@@ -8,6 +8,7 @@ from typing import Any
 import openai
 
 from dengine_action.result import Failure, LastingFailure
+from dengine_action.retrying import seconds_in
 from dengine_action.settings import Settings
 
 _SPENT = re.compile(
@@ -18,10 +19,6 @@ _CONTEXT_WINDOWS = (2048, 4096, 8192)
 
 class Passing(Failure):
     """Trouble that another attempt may not meet."""
-
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
 
 
 @dataclass(frozen=True)
@@ -101,9 +98,10 @@ def explain(error: openai.APIStatusError, settings: Settings) -> Failure:
             "Check LLM_BASE_URL and LLM_MODEL."
         )
     if status in (408, 409, 429) or status >= 500:
-        asked = error.response.headers.get("retry-after", "")
-        wait = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else None
-        return Passing(f"The model's provider is busy or failing ({said}). Try again later.", wait)
+        wait = seconds_in(error.response.headers.get("retry-after", ""))
+        return Passing(
+            f"The model's provider is busy or failing ({said}). Try again later.", retry_after=wait
+        )
     return LastingFailure(
         f"The model's provider refused the request ({said}). Check LLM_MODEL and llm_extra_body."
     )

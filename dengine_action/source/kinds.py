@@ -34,6 +34,10 @@ def is_tsconfig(path: str) -> bool:
     return bool(_TSCONFIG.search(path))
 
 
+def may_hold_jsx(path: str) -> bool:
+    return not path.endswith((".ts", ".mts", ".cts"))
+
+
 def holds_secrets(path: str) -> bool:
     return bool(_SECRET.search(path))
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from dengine_action.source.kinds import CODE, is_test, is_vendored, without_extension
 from dengine_action.source.packages import Package, Packages, strings
 from dengine_action.source.tsconfig import TsConfig, read_configs
-from dengine_action.workspace.paths import folders_above, is_within, join
+from dengine_action.workspace.paths import folders_above, inside, is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 
 # Separate patterns, because a literal prefix makes each several times faster than one alternation.
@@ -111,7 +111,7 @@ class Layout:
 
     def _built_at(self, place: str, importer: str) -> list[str]:
         """A place that git does not track may be build output, which any file of its package can change."""
-        holder = self._package_holding(join(place, "_"))
+        holder = self._package_holding(inside(place))
         is_output = any(is_within(place, folder) for folder in self._output_folders)
         is_around = any(is_within(importer, node.rstrip("/")) for node in holder)
         return holder if is_output or not is_around else []

@@ -9,7 +9,8 @@ import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from dengine_action.result import Refusal
-from dengine_action.source.kinds import SCRIPTS
+from dengine_action.source.kinds import SCRIPTS, may_hold_jsx
+from dengine_action.workspace.git import decode, encode
 
 _MOST_UNPARSED_TOKENS = 10_000
 _NAMED = {
@@ -49,12 +50,12 @@ def _language(with_jsx: bool) -> Language:
 
 
 def _language_of(path: str) -> Language:
-    return _language(not path.endswith((".ts", ".mts", ".cts")))
+    return _language(may_hold_jsx(path))
 
 
 @lru_cache(maxsize=16)
 def parse(path: str, text: str) -> Node:
-    return Parser(_language_of(path)).parse(text.encode(errors="surrogateescape")).root_node
+    return Parser(_language_of(path)).parse(encode(text)).root_node
 
 
 @cache
@@ -80,7 +81,12 @@ def _is_wreckage(root: Node) -> bool:
 
 
 def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    return decode(node.text or b"") if node else ""
+
+
+def whole_name(name: str) -> str:
+    """A pattern. Unlike \\b, it knows that $ is part of a name."""
+    return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
 
 
 def rows_of(node: Node) -> range:

@@ -12,7 +12,7 @@ from typing import Any
 
 from dengine_action.result import Diagnostic, Failure
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.workspace.process import Finished
+from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.worktree import Worktree
 
 NO_COMPILER = "No TypeScript compiler was found. Add it to the repo: npm install --save-dev typescript"

@@ -2,13 +2,12 @@
 
 import json
 import os
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from dengine_action.typescript.compiler import OFFLINE, Compiler
-from dengine_action.workspace.process import Finished, kill_group
+from dengine_action.workspace.sandbox import Finished, kill_group
 from dengine_action.workspace.worktree import Worktree
 
 _SCRIPTS = ("bytecode", "checking", "service", "main")
@@ -30,7 +29,7 @@ class Resident:
         script = "".join((folder / f"{name}.cjs").read_text() for name in _SCRIPTS)
         module = compiler.library / ("" if compiler.is_at_least(5, 5) else "lib/tsserverlibrary.js")
         command = ["node", *_FEWER_COLLECTIONS, "-e", script, str(module), _cache_folder()]
-        self._process = self._sandbox.start(command, worktree.root, OFFLINE, stderr=subprocess.DEVNULL)
+        self._process = self._sandbox.serve(command, worktree.root, OFFLINE)
 
     def take(self, config: str) -> None:
         """Makes it this project's checker. It works ahead on the project until the next request."""

@@ -12,7 +12,7 @@ from dengine_action.source.layout import Layout, package_node
 from dengine_action.source.packages import Package, strings
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.projects import nearest_project
-from dengine_action.workspace.paths import folders_above, is_within, join
+from dengine_action.workspace.paths import folders_above, inside, is_within, join
 
 _BUILT = re.compile(r"(?:\.d)?\.([cm]?)[jt]s$")
 _SOURCE_FOLDERS = ("src", "source", "lib", "")
@@ -49,9 +49,7 @@ def builds_of(package: Package, layout: Layout) -> list[Build]:
 
 def _built_entries(package: Package, layout: Layout) -> list[str]:
     """Also those that are committed, if the package's own compiler writes them."""
-    outputs = [
-        it for config in layout.configs_above(join(package.folder, "_")) for it in config.output_folders
-    ]
+    outputs = [it for config in layout.configs_above(inside(package.folder)) for it in config.output_folders]
     entries = (join(package.folder, target) for _, target in package.entry_points() if _BUILT.search(target))
     committed = [entry for entry in entries if any(is_within(entry, folder) for folder in outputs)]
     return list(dict.fromkeys([*untracked_entries(package, layout), *committed]))
@@ -60,7 +58,7 @@ def _built_entries(package: Package, layout: Layout) -> list[str]:
 def _builds_for(entry: str, package: Package, layout: Layout) -> Iterator[Build]:
     """The likeliest first."""
     parts = entry.removeprefix(package.folder).lstrip("/").split("/")
-    configs = layout.configs_above(join(package.folder, "_"))
+    configs = layout.configs_above(inside(package.folder))
     roots = [
         root for config in configs if config.folder == package.folder for root in config.places("rootDir")
     ]
@@ -135,7 +133,7 @@ class Imports:
     def _add_edge(self, path: str, target: str) -> None:
         is_named = target.endswith("/")
         for user in self._layout.packages.above(path)[:1]:
-            for used in self._layout.packages.above(join(target, "_"))[:1]:
+            for used in self._layout.packages.above(inside(target))[:1]:
                 if not (is_named and self._layout.takes_from_registry(path, used)):
                     self._edges[user][used] = is_named or self._edges[user].get(used, False)
 

@@ -12,14 +12,14 @@ from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.declarations import Declarations
-from dengine_action.typescript.dependencies import Dependencies
+from dengine_action.typescript.dependencies.providing import Dependencies
 from dengine_action.typescript.generated import generated_files, unbuildable_folders
 from dengine_action.typescript.projects import with_references
 from dengine_action.typescript.resident import Residents
 from dengine_action.typescript.siblings import Imports
 from dengine_action.workspace.git import decode
-from dengine_action.workspace.paths import folders_above, is_within
-from dengine_action.workspace.process import Finished
+from dengine_action.workspace.paths import folders_above, inside, is_within
+from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
@@ -92,7 +92,7 @@ class Stage:
         imports = Imports(layout, projects, dict(snapshot.texts(touched)))
         folders = [self.worktree.repo.folder, *(it.folder for it in projects)]
         folders += [package.folder for package in imports.packages]
-        self.lay_out(snapshot, [*touched, *(posixpath.join(folder, "_") for folder in folders)])
+        self.lay_out(snapshot, [*touched, *(inside(folder) for folder in folders)])
         stale = self._stale_folders(imports.by_name, layout, touched)
         self._copy_generated(snapshot, but=stale)
         self._set_up(restoring=[path for path in touched if path in snapshot])
@@ -111,7 +111,7 @@ class Stage:
 
     def run_command(self, command: str) -> Finished:
         root, folder = self.worktree.root, self.worktree.repo.folder
-        programs = (str(root / it / "node_modules/.bin") for it in folders_above(posixpath.join(folder, "_")))
+        programs = (str(root / it / "node_modules/.bin") for it in folders_above(inside(folder)))
         script = f'PATH={shlex.quote(":".join(programs))}:"$PATH"\n{command}'
         return self.worktree.sandbox.run(["sh", "-ec", script], root / folder, self.dependencies.variables)
 

@@ -10,11 +10,12 @@ from dengine_action.result import Diagnostic, Failure, Refusal
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.typescript.dependencies import check_compiler_is_declared
+from dengine_action.typescript.dependencies.providing import check_compiler_is_declared
 from dengine_action.typescript.formatting import formatted
 from dengine_action.typescript.gate import Gate, Verdict
 from dengine_action.typescript.projects import affected_projects, main_projects
 from dengine_action.typescript.stage import Stage
+from dengine_action.workspace.paths import inside
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree, open_worktree
 
@@ -42,8 +43,7 @@ class Workshop:
         elif len(projects := main_projects(self.layout)) == 1:
             self._in_background(lambda: self._gate.warm_up(projects))
         else:
-            working_file = f"{self.base.repo.folder}/_".lstrip("/")
-            self._in_background(lambda: self._stage.lay_out(self.base, [working_file]))
+            self._in_background(lambda: self._stage.lay_out(self.base, [inside(self.base.repo.folder)]))
 
     def _in_background(self, work: Callable[[], None]) -> None:
         def locked() -> None:

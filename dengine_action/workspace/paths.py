@@ -18,3 +18,8 @@ def join(folder: str, relative: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def inside(folder: str) -> str:
+    """Stands for any file of the folder, where a question is about files."""
+    return posixpath.join(folder, "_")

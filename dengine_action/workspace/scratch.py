@@ -1,5 +1,6 @@
 """Temporary folders that go away on every path: at once, or with the next run after a SIGKILL."""
 
+import fcntl
 import os
 import tempfile
 import time
@@ -7,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from shutil import rmtree
-
-from dengine_action.workspace.git import folder_lock
 
 PREFIX = "dengine-run-"
 _SECONDS_TO_TAKE_THE_LOCK = 60
@@ -28,6 +27,17 @@ def scratch_folder() -> Iterator[Path]:
             except KeyboardInterrupt:
                 _remove(folder)
                 raise
+
+
+@contextmanager
+def folder_lock(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """The kernel drops this lock when its holder dies, so it also tells whether a run is alive."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _clear_abandoned() -> None:

@@ -9,10 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from dengine_action.workspace.git import Git, Repo, decode, encode
+from dengine_action.workspace.git import Git, decode, encode
+from dengine_action.workspace.repo import Repo
 
 MAX_FILE_BYTES = 4_000_000
-FILE_MODE, EXECUTABLE_MODE, SUBMODULE_MODE = "100644", "100755", "160000"
+FILE_MODE, EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE = "100644", "100755", "120000", "160000"
 _BATCH_BYTES = 4_000_000
 _SHA256_DIGITS = 64
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from shutil import rmtree
 
 from dengine_action.result import Failure
-from dengine_action.workspace.git import Git, Repo, decode, encode
-from dengine_action.workspace.process import Sandbox
+from dengine_action.workspace.git import Git, decode, encode
+from dengine_action.workspace.repo import Repo
+from dengine_action.workspace.sandbox import Sandbox
 from dengine_action.workspace.scratch import PREFIX, scratch_folder
 from dengine_action.workspace.snapshot import SUBMODULE_MODE, Snapshot
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from tree_sitter import Node
 
-from dengine_action.source.syntax import parse
+from dengine_action.source.syntax import parse, text_of
 from dengine_action.workspace.git import decode, encode
 
 _ABOUT_THE_NEXT_LINE = re.compile(
@@ -25,11 +25,7 @@ def is_import(node: Node) -> bool:
 
 
 def source_of(statement: Node) -> str:
-    return spelling(statement.child_by_field_name("source"))[1:-1]
-
-
-def spelling(node: Node | None) -> str:
-    return decode(node.text or b"") if node else ""
+    return text_of(statement.child_by_field_name("source"))[1:-1]
 
 
 def bindings(path: str, text: str) -> dict[str, str]:
@@ -47,7 +43,7 @@ def _bound_by(statement: Node) -> Iterator[tuple[str, Node]]:
     clause = _child(statement, "import_clause")
     for part in _items(clause) if clause else []:
         for item in _items(part) if part.type == "named_imports" else [part]:
-            yield spelling((_items(item) or [item])[-1]), item
+            yield text_of((_items(item) or [item])[-1]), item
 
 
 def _child(node: Node, kind: str) -> Node | None:
@@ -83,7 +79,7 @@ def _is_last_one(item: Node) -> bool:
 def _lines_of(statement: Node, content: bytes) -> tuple[int, int]:
     """With the comments that belong to it, and with the blank line after it where another is before it."""
     start, note = statement.start_byte, statement.prev_sibling
-    if note and note.type == "comment" and _ABOUT_THE_NEXT_LINE.match(spelling(note)):
+    if note and note.type == "comment" and _ABOUT_THE_NEXT_LINE.match(text_of(note)):
         start = note.start_byte
     above = content[:start].rstrip(b" \t")
     start, above = len(above), above.removeprefix(codecs.BOM_UTF8)
@@ -111,7 +107,7 @@ def _with_comma(item: Node) -> list[tuple[int, int]]:
 
 
 def _is_line_comment_of(comment: Node, node: Node) -> bool:
-    return comment.start_point[0] == node.end_point[0] and spelling(comment).startswith("//")
+    return comment.start_point[0] == node.end_point[0] and text_of(comment).startswith("//")
 
 
 def restyled(path: str, before: str, after: str) -> str:
@@ -123,15 +119,15 @@ def restyled(path: str, before: str, after: str) -> str:
 
 
 def _in_style(statement: Node, originals: list[Node]) -> str:
-    text = spelling(statement)
+    text = text_of(statement)
     kin = [it for it in originals if it.type == statement.type and source_of(it) == source_of(statement)]
     if same := next((it for it in kin if _essence(it) == _essence(statement)), None):
-        return spelling(same)
+        return text_of(same)
     models = [it for it in kin if _braces(it)]
     if models and (new := _braces(statement)) and (old := _braces(models[0])) and not _child(new, "comment"):
-        text = text.replace(spelling(new), _laid_out([spelling(it) for it in _items(new)], like=old))
+        text = text.replace(text_of(new), _laid_out([text_of(it) for it in _items(new)], like=old))
     if examples := kin or originals:
-        text = text.removesuffix(";") + (";" if spelling(examples[0]).endswith(";") else "")
+        text = text.removesuffix(";") + (";" if text_of(examples[0]).endswith(";") else "")
     return text
 
 
@@ -141,11 +137,11 @@ def _braces(statement: Node) -> Node | None:
 
 
 def _laid_out(names: list[str], like: Node) -> str:
-    text = spelling(like)
+    text = text_of(like)
     opening = text[: len(text) - len(text[1:].lstrip())]
     closing = text[len(text[:-1].rstrip().removesuffix(",")) :]
     return opening + ("," + (opening[1:] if "\n" in opening else " ")).join(names) + closing
 
 
 def _essence(statement: Node) -> str:
-    return re.sub(r"[\s;,]", "", spelling(statement)).replace("'", '"')
+    return re.sub(r"[\s;,]", "", text_of(statement)).replace("'", '"')

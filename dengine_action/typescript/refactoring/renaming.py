@@ -3,13 +3,13 @@
 import re
 
 from dengine_action.result import Refusal
-from dengine_action.source.kinds import CODE, SCRIPTS
+from dengine_action.source.kinds import CODE, SCRIPTS, may_hold_jsx
 from dengine_action.source.layout import Layout
 from dengine_action.source.syntax import find, symbols
-from dengine_action.typescript.imports import scripts_mentioning
-from dengine_action.typescript.language_server import LanguageServer
-from dengine_action.typescript.leftovers import missed_user, shadowing_barrel
-from dengine_action.typescript.text_edits import Position, TextEdit, edited_files, position_of
+from dengine_action.typescript.refactoring.imports import scripts_mentioning
+from dengine_action.typescript.refactoring.language_server import LanguageServer
+from dengine_action.typescript.refactoring.leftovers import missed_user, shadowing_barrel
+from dengine_action.typescript.refactoring.text_edits import Position, TextEdit, edited_files, position_of
 from dengine_action.workspace.git import decode, encode
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -72,7 +72,7 @@ def _uses(path: str, marked: dict[str, str]) -> list[int]:
 
 def _becomes_html(path: str, text: str, new: str) -> bool:
     """A JSX tag in lower case is an element, not a component."""
-    if not new[0].islower() or path.endswith((".ts", ".mts", ".cts")):
+    if not new[0].islower() or not may_hold_jsx(path):
         return False
     return any(node.text == _MARK.encode() for node in find(path, text, _JSX_TAGS))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from dengine_action.result import Refusal
-from dengine_action.typescript.text_edits import Position, TextEdit, as_served
+from dengine_action.typescript.refactoring.text_edits import Position, TextEdit, as_served
 
 ImportAction = Literal["remove_unused", "organise", "add_missing"]
 STOPPED = "TypeScript's language service stopped or ran over command_timeout."

@@ -5,9 +5,9 @@ from typing import Any
 
 from dengine_action.result import Failure, Refusal
 from dengine_action.typescript.compiler import Compiler
-from dengine_action.typescript.language_server import STOPPED, ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.language_server import STOPPED, ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.text_edits import Position, TextEdit
 from dengine_action.typescript.resident import Resident
-from dengine_action.typescript.text_edits import Position, TextEdit
 from dengine_action.workspace.worktree import Worktree
 
 

@@ -68,16 +68,7 @@ class Manager:
             ):
                 return
             wanted = f"{'@yarnpkg/cli-dist' if self.is_modern_yarn else self.name}@{self.version}"
-            command = [
-                "npm",
-                "install",
-                "--global",
-                "--prefix",
-                str(tools),
-                "--no-audit",
-                "--no-fund",
-                wanted,
-            ]
+            command = ["npm", "install", "--global", f"--prefix={tools}", "--no-audit", "--no-fund", wanted]
             finished = sandbox.run(command, home, registry_variables())
             if not finished.ok:
                 raise Failure(

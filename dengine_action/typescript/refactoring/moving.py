@@ -6,8 +6,8 @@ import re
 from dengine_action.result import Refusal
 from dengine_action.source.kinds import CODE, SCRIPTS, without_extension
 from dengine_action.source.layout import Layout, relative_specifier, specifiers_in
-from dengine_action.typescript.language_server import LanguageServer
-from dengine_action.typescript.text_edits import edited_files
+from dengine_action.typescript.refactoring.language_server import LanguageServer
+from dengine_action.typescript.refactoring.text_edits import edited_files
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from dengine_action.edits.reply import Move, Rename
 from dengine_action.source.kinds import CODE, SCRIPTS, is_vendored
-from dengine_action.typescript.language_server import ImportAction
-from dengine_action.typescript.renaming import declarations_of
+from dengine_action.typescript.refactoring.language_server import ImportAction
+from dengine_action.typescript.refactoring.renaming import declarations_of
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 

@@ -6,14 +6,14 @@ from contextlib import closing, contextmanager
 from dengine_action.result import Refusal
 from dengine_action.source.kinds import DECLARATIONS, SCRIPTS
 from dengine_action.source.layout import Layout
-from dengine_action.typescript import moving, renaming
 from dengine_action.typescript.compiler import find_compiler
-from dengine_action.typescript.imports import ImportFixer
-from dengine_action.typescript.language_server import ImportAction, LanguageServer
-from dengine_action.typescript.lsp import Lsp
 from dengine_action.typescript.projects import affected_projects, home_project
+from dengine_action.typescript.refactoring import moving, renaming
+from dengine_action.typescript.refactoring.imports import ImportFixer
+from dengine_action.typescript.refactoring.language_server import ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.lsp import Lsp
+from dengine_action.typescript.refactoring.tsserver import TsServer
 from dengine_action.typescript.stage import Stage
-from dengine_action.typescript.tsserver import TsServer
 from dengine_action.workspace.snapshot import Snapshot
 
 
@@ -42,7 +42,7 @@ class Refactorings:
         if not texts:
             return snapshot
         with self._server(snapshot, texts) as server:
-            fixed = ImportFixer(server, self._layout(snapshot), snapshot).fixed(texts, action)
+            fixed = ImportFixer(server, self._layout(snapshot)).fixed(texts, action)
         return snapshot.changed({path: text for path, text in fixed.items() if text != texts[path]})
 
     def _layout(self, snapshot: Snapshot) -> Layout:

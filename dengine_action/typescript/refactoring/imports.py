@@ -2,13 +2,13 @@
 
 import re
 
-from dengine_action.source.kinds import SCRIPTS
+from dengine_action.source.kinds import SCRIPTS, may_hold_jsx
 from dengine_action.source.layout import Layout
-from dengine_action.source.syntax import find, parse, symbols
-from dengine_action.typescript import import_syntax as syntax
-from dengine_action.typescript.language_server import ImportAction, LanguageServer
+from dengine_action.source.syntax import find, parse, symbols, text_of
 from dengine_action.typescript.projects import home_project
-from dengine_action.typescript.text_edits import line_end_of, with_edits
+from dengine_action.typescript.refactoring import import_syntax as syntax
+from dengine_action.typescript.refactoring.language_server import ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.text_edits import line_end_of, with_edits
 from dengine_action.workspace.snapshot import Snapshot
 
 _JSX = "[(jsx_opening_element) (jsx_self_closing_element)] @found"
@@ -16,10 +16,10 @@ _PRAGMA = re.compile(r"@jsx(?:Frag)?\s+([\w$]+)")
 
 
 class ImportFixer:
-    def __init__(self, server: LanguageServer, layout: Layout, snapshot: Snapshot) -> None:
+    def __init__(self, server: LanguageServer, layout: Layout) -> None:
         self._server = server
         self._layout = layout
-        self._snapshot = snapshot
+        self._snapshot = layout.snapshot
 
     def fixed(self, texts: dict[str, str], action: ImportAction) -> dict[str, str]:
         if action == "add_missing":
@@ -53,7 +53,7 @@ class ImportFixer:
 
     def _jsx_factories(self, path: str, text: str) -> set[str]:
         """Where another tool compiles JSX, the service takes `React` for unused, and the code would crash."""
-        if path.endswith((".ts", ".mts", ".cts")) or not find(path, text, _JSX):
+        if not may_hold_jsx(path) or not find(path, text, _JSX):
             return set()
         options = home_project(self._layout, path).options
         names = {*_PRAGMA.findall(text)}
@@ -102,7 +102,7 @@ def scripts_mentioning(name: str, snapshot: Snapshot) -> dict[str, str]:
 
 def _code(path: str, text: str) -> list[str]:
     nodes = parse(path, text).named_children
-    return [syntax.spelling(it) for it in nodes if it.type != "comment" and not syntax.is_import(it)]
+    return [text_of(it) for it in nodes if it.type != "comment" and not syntax.is_import(it)]
 
 
 def _fenced(path: str, text: str) -> str:

@@ -1,7 +1,6 @@
 """The language service of TypeScript 7, which speaks LSP."""
 
 import json
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,9 @@ from urllib.parse import unquote, urlsplit
 
 from dengine_action.result import Failure, Refusal
 from dengine_action.typescript.compiler import Compiler
-from dengine_action.typescript.language_server import STOPPED, ImportAction, LanguageServer
-from dengine_action.typescript.text_edits import Position, TextEdit
-from dengine_action.workspace.process import kill_group
+from dengine_action.typescript.refactoring.language_server import STOPPED, ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.text_edits import Position, TextEdit
+from dengine_action.workspace.sandbox import kill_group
 from dengine_action.workspace.worktree import Worktree
 
 _ACTIONS = {
@@ -26,7 +25,7 @@ class Lsp(LanguageServer):
         super().__init__(worktree.root)
         self._sandbox = worktree.sandbox
         command = [*compiler.command, "--lsp", "--stdio"]
-        self._process = self._sandbox.start(command, worktree.root, stderr=subprocess.DEVNULL)
+        self._process = self._sandbox.serve(command, worktree.root)
         self._requests = 0
         self._versions: dict[str, int] = {}
         preferences = {"userPreferences": {"disableAutomaticTypeAcquisition": True}}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from dengine_action.result import Failure
 from dengine_action.source.packages import Package, mapping
-from dengine_action.typescript.managers import Manager, lock_files_of, registry_variables
-from dengine_action.workspace.paths import folders_above, join
+from dengine_action.typescript.dependencies.managers import Manager, lock_files_of, registry_variables
+from dengine_action.workspace.paths import folders_above, inside, join
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
@@ -54,7 +54,7 @@ def _drop_yarn_plugins(worktree: Worktree, root: Package, snapshot: Snapshot) ->
     """They are the repo's code, and would run beside the token."""
     import yaml
 
-    for path in (join(folder, ".yarnrc.yml") for folder in folders_above(join(root.folder, "_"))):
+    for path in (join(folder, ".yarnrc.yml") for folder in folders_above(inside(root.folder))):
         with suppress(yaml.YAMLError):
             settings = mapping(yaml.safe_load(snapshot.read(path) or b""))
             if settings.pop("plugins", None):

@@ -4,7 +4,7 @@ import re
 
 from dengine_action.source.kinds import SCRIPTS
 from dengine_action.source.layout import Layout, package_node
-from dengine_action.source.syntax import symbols
+from dengine_action.source.syntax import symbols, whole_name
 
 _COMMENT_LINE = re.compile(r"(?ms)^[ \t]*(?://[^\n]*|/\*.*?\*/)")
 _SOURCE = r"""\s*["'`](?P<source>[^"'`\n]+)["'`]"""
@@ -23,13 +23,10 @@ _EXPORTS_ALL = re.compile(rf"\bexport\s+(?:type\s+)?\*\s*from{_SOURCE}")
 
 def shadowing_barrel(layout: Layout, marked: dict[str, str], home: str, new: str, mark: str) -> str | None:
     """A barrel's own export silently wins over `export *`, and tsserver does not tell the two apart."""
-    own = re.compile(rf"\bexport\s+(?:(?:type\s+)?\{{[^}}]*|(?!default\b)[\w\s*]*){_word(new)}(?!\s+as\b)")
+    exporting = r"\bexport\s+(?:(?:type\s+)?\{[^}]*|(?!default\b)[\w\s*]*)"
+    own = re.compile(rf"{exporting}{whole_name(new)}(?!\s+as\b)")
     barrels = layout.snapshot.texts(sorted(_exporters(layout, marked, home, new, mark) - {home}))
     return next((path for path, text in barrels if own.search(text)), None)
-
-
-def _word(name: str) -> str:
-    return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
 
 
 def missed_user(layout: Layout, texts: dict[str, str], home: str, old: str, mark: str) -> str | None:
@@ -75,7 +72,7 @@ def _exports(mark: str, text: str, is_home: bool) -> bool:
 
 def _sources_of(name: str, text: str) -> list[str]:
     """The modules that the text takes this name from."""
-    word = _word(name)
+    word = whole_name(name)
     listed = re.compile(rf"(?:^|,)\s*(?:type\s+)?{word}")
     sources = [it["source"] for form in _NAMED for it in form.finditer(text) if listed.search(it["names"])]
     for found in (it for form in _WHOLE for it in form.finditer(text)):

@@ -1,0 +1,1 @@
+"""The worktree's node_modules."""

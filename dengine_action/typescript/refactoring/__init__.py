@@ -1,0 +1,1 @@
+"""Renames, moves and import edits by the repo's language service."""
