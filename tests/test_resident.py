@@ -141,11 +141,27 @@ def test_bytecode_is_kept_once_and_a_bad_cache_changes_nothing(tmp_path, monkeyp
         [kept] = (tmp_path / "cache/dengine").iterdir()
         written = kept.stat()
         assert codes() == {"TS2322"}
-        assert kept.stat().st_ino == written.st_ino
+        assert kept.stat().st_mtime_ns == written.st_mtime_ns
 
-        kept.write_bytes(kept.read_bytes()[: written.st_size // 2])
-        assert codes() == {"TS2322"}
-        assert kept.stat().st_size > written.st_size * 0.9
+        whole, middle = kept.read_bytes(), written.st_size // 2
+        for damaged in (whole[:middle], whole[:middle] + bytes(4096) + whole[middle + 4096 :]):
+            kept.write_bytes(damaged)
+            assert codes() == {"TS2322"}
+            assert kept.read_bytes() != damaged
 
         monkeypatch.setenv("XDG_CACHE_HOME", str(kept))
         assert codes() == {"TS2322"}
+
+
+def test_what_else_the_process_prints_is_never_taken_for_an_answer(tmp_path, monkeypatch):
+    noise = {"status": 0, "output": ""}
+    write(tmp_path, {"banner.cjs": f"console.log('Hello'); process.stdout.write('{json.dumps(noise)}');"})
+    monkeypatch.setenv("NODE_OPTIONS", f"--require {tmp_path}/banner.cjs")
+    files = {"tsconfig.json": config(traceResolution=True), "src/b.ts": "export * from './a.js';\n"}
+    with compiling(tmp_path, 5, files) as (worktree, compiler):
+        resident = checker(worktree, compiler)
+        for text, codes in (("export const a: string = 1;\n", {"TS2322"}), (LIMIT, set())) * 2:
+            write(worktree.root, {"src/a.ts": text})
+
+            assert codes_in(read_report(resident.check(), worktree)) == codes
+            assert codes_in(read_report(resident.tsc(["--noEmit"]), worktree)) == codes

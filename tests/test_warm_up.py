@@ -64,3 +64,11 @@ def test_a_busy_resident_compiler_dies_with_a_killed_run(tmp_path, model):
     finished(process)
 
     wait_until(lambda: is_unlocked(reached))
+
+
+def test_a_gitignore_that_the_set_up_writes_refuses_no_new_file(repo, model):
+    model.says(propose=block("src/made/new.ts", "", LIMIT))
+
+    ran = run(repo, model, DENGINE_SETUP_COMMAND="mkdir -p src/made; echo '*' > src/made/.gitignore")
+
+    assert (ran.outcome, ran.result["files"]) == ("green", ["src/made/new.ts"])

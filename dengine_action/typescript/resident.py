@@ -23,6 +23,7 @@ class Resident:
         self.config: str | None = None
         self._root = worktree.root
         self._sandbox = worktree.sandbox
+        self._requests = 0
         self._ran_over = False
         # Passed as text, because the sandbox's uid may not be able to read this package.
         folder = Path(__file__).with_name("resident_js")
@@ -57,7 +58,9 @@ class Resident:
         timer = self._sandbox.deadline(self._give_up)
         try:
             self._send(command, arguments)
-            return json.loads(self._process.stdout.readline())
+            mark = b"dengine-answer-%d " % self._requests
+            answers = (line.removeprefix(mark) for line in self._process.stdout if line.startswith(mark))
+            return json.loads(next(answers, b"null"))
         except (OSError, ValueError):
             return None
         finally:
@@ -65,7 +68,8 @@ class Resident:
 
     def _send(self, command: str, arguments: dict[str, Any]) -> None:
         assert self._process.stdin
-        request = {"seq": 1, "type": "request", "command": command, "arguments": arguments}
+        self._requests += 1
+        request = {"seq": self._requests, "type": "request", "command": command, "arguments": arguments}
         self._process.stdin.write(json.dumps(request).encode() + b"\n")
         self._process.stdin.flush()
 

@@ -72,8 +72,9 @@ class Stage:
             self.worktree.check_out(snapshot)
 
     def ignored(self, paths: Collection[str]) -> list[str]:
-        """By the base's rules."""
-        if self._ready_for is None:
+        """By the base's own rules, which setup_command may have added to."""
+        if self._ready_for is None or self._setup_command:
+            self._ready_for = None
             self.worktree.check_out(self.base.snapshot)
         return self.worktree.ignored(paths)
 

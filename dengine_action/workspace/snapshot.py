@@ -164,7 +164,7 @@ class _Edited(Snapshot):
         self.entries = entries
         self._stored = stored
         self._edits = edits
-        self._texts = {}
+        self._texts = {path: text for path, text in edits.items() if text is not None}
 
     @property
     def _unstored(self) -> tuple[Snapshot, Changes]:

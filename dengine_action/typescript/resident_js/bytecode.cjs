@@ -4,15 +4,27 @@ const fs = require("fs");
 const path = require("path");
 const { createRequire, wrap } = require("module");
 
+// V8 checks only the length of the source and of the bytecode, and crashes on bytecode that is damaged.
+const digestOf = (bytes) => require("crypto").createHash("sha256").update(bytes).digest("hex");
+const DIGEST_LENGTH = 64;
+
+function readIfWhole(file) {
+  try {
+    const content = fs.readFileSync(file);
+    const bytecode = content.subarray(DIGEST_LENGTH);
+    return content.toString("ascii", 0, DIGEST_LENGTH) === digestOf(bytecode) ? bytecode : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 // Gives the module, and a function to call once it has done real work. With no folder, nothing is kept.
 function requireCached(library, folder) {
   if (!folder) return [require(library), () => {}];
   const filename = require.resolve(library);
   const source = fs.readFileSync(filename);
-  // V8 checks only the source's length.
-  const digest = require("crypto").createHash("sha256").update(source).digest("hex");
-  const cache = path.join(folder, `${digest}-${process.version}-${process.arch}`);
-  const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
+  const cache = path.join(folder, `${digestOf(source)}-${process.version}-${process.arch}`);
+  const cachedData = readIfWhole(cache);
   const script = new (require("vm").Script)(wrap(source.toString()), { filename, cachedData });
   const loaded = { exports: {} };
   script.runInThisContext()(loaded.exports, createRequire(filename), loaded, filename, path.dirname(filename));
@@ -23,8 +35,8 @@ function requireCached(library, folder) {
     isKept = true;
     try {
       fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-      fs.writeFileSync(`${cache}.${process.pid}`, script.createCachedData());
-      fs.renameSync(`${cache}.${process.pid}`, cache);
+      const bytecode = script.createCachedData();
+      fs.writeFileSync(cache, Buffer.concat([Buffer.from(digestOf(bytecode)), bytecode]));
     } catch {
       // A read-only home only makes the next run slower.
     }

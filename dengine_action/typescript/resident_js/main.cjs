@@ -6,8 +6,12 @@ let configPath;
 let service;
 let requests = 0;
 
+// traceResolution would fill the pipe while nobody reads it.
+ts.sys.write = () => {};
+
+// Marked with its request's number, because anything that NODE_OPTIONS loads may print too.
 function answer(body) {
-  process.stdout.write(JSON.stringify(body) + "\n");
+  process.stdout.write(`\ndengine-answer-${requests} ${JSON.stringify(body)}\n`);
 }
 
 function afterWork(report) {
