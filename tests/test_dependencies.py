@@ -196,6 +196,8 @@ def test_submodules_are_compiled_as_committed(tmp_path, repo, model):
     [
         ('} from "lib/a";', True),
         ('  const a = await import("lib");', True),
+        ('// A note\nconst a = require(\n"lib");', True),
+        ('import { a } from "other-lib";', False),
         (' * import { a } from "lib";', False),
         ('export const id = Symbol.for("lib/a");', False),
     ],

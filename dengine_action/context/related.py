@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from dengine_action.context.excerpts import Source
@@ -24,6 +25,9 @@ _MOST_IMPORTS_PARSED = 5
 _MOST_CALLERS = 20
 _MOST_CALLS_IN_A_FILE = 20
 _MOST_CHANGING_SYMBOLS = 3
+
+# A sweep's files mostly import the same few large ones.
+_names_in = lru_cache(maxsize=512)(declared_names)
 
 
 def callers(sources: list[Source], picks: list[Pick], query: Query, layout: Layout) -> list[Pick]:
@@ -79,7 +83,7 @@ def _used_names(source: Source, snapshot: Snapshot, layout: Layout) -> Iterator[
     imported = used.keys() & set(IDENTIFIER.findall(source.text_of(imports)))
     homes = {} if source.is_whole else {symbol.name: source.path for symbol in source.symbols}
     for path in _imported_files(source, snapshot, layout) if imported else ():
-        for name in imported.intersection(declared_names(snapshot.text(path))):
+        for name in imported.intersection(_names_in(snapshot.text(path))):
             homes.setdefault(name, path)
     return ((place, homes[name], name) for place, name in enumerate(used) if name in homes)
 

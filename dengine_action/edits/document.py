@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from io import StringIO
 from itertools import takewhile
 
 from rapidfuzz.distance import Indel
@@ -14,7 +15,6 @@ from dengine_action.edits.merging import Conflict, merge
 from dengine_action.edits.reply import Block
 from dengine_action.result import Refusal
 from dengine_action.safety import MASK, valid_unicode
-from dengine_action.source.kinds import split_lines
 
 BOM = "\ufeff"
 _MOST_DIVIDERS = 20
@@ -33,7 +33,8 @@ class Document:
         self._path = path
         self._bom = BOM if text.startswith(BOM) else ""
         self._lines = []
-        for number, line in enumerate(split_lines(text.removeprefix(BOM))):
+        # Unlike str.splitlines, this ends no line at a form feed or U+2028.
+        for number, line in enumerate(StringIO(text.removeprefix(BOM), newline="\n")):
             body = line.removesuffix("\r\n").removesuffix("\n")
             self._lines.append(_Line(body, line[len(body) :], number in seen_lines, fresh=False))
         self._lacks_final_newline = bool(self._lines) and not self._lines[-1].end

@@ -48,8 +48,3 @@ def is_vendored(path: str) -> bool:
 
 def without_extension(path: str) -> str:
     return re.sub(r"(?:\.d)?\.[cm]?[jt]sx?$", "", path)
-
-
-def split_lines(text: str) -> list[str]:
-    """With their ends. Unlike str.splitlines, a form feed or U+2028 ends no line."""
-    return re.findall(r"[^\n]*\n|[^\n]+", text)

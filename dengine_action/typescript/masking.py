@@ -10,7 +10,7 @@ from dengine_action.typescript.compiler import Report
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
-_NO_CHECK = re.compile(r"(?im)^\W*@ts-nocheck")
+_NO_CHECK = re.compile(r"(?im)^[^\w\n]*@ts-nocheck")
 _VUE_TYPESCRIPT = re.compile(r"""<script[^>]*\blang=["']ts""")
 _MARK = "dengineCanary"
 # The same type error in TypeScript and in checked JavaScript. The empty statement takes any `@ts-ignore`.

@@ -15,6 +15,9 @@ from dengine_action.typescript.projects import nearest_project
 from dengine_action.workspace.paths import folders_above, inside, is_within, join
 
 _BUILT = re.compile(r"(?:\.d)?\.([cm]?)[jt]s$")
+_BEFORE_A_SPECIFIER = re.compile(r"""\b(?:from|import|require)\W{0,3}["']\Z""")
+_LONGEST_LEAD_IN = len("require ( '")
+_COMMENT = re.compile(r"\s*(?:/?\*|//)")
 _SOURCE_FOLDERS = ("src", "source", "lib", "")
 
 
@@ -84,9 +87,14 @@ def _is_source(path: str) -> bool:
 
 def _imports_itself(package: Package, texts: Iterable[str]) -> bool:
     """A library names itself in doc comments all over, which must not cost a build."""
-    name = re.escape(package.name)
-    statement = re.compile(rf"""(?m)^(?!\s*(?:/?\*|//)).*\b(?:from|import|require)\W{{0,3}}["']{name}["'/]""")
-    return any(map(statement.search, texts))
+    # The name goes first, because a literal prefix is searched for many times faster.
+    name = re.compile(rf"""{re.escape(package.name)}["'/]""")
+    return any(_is_imported_at(found.start(), text) for text in texts for found in name.finditer(text))
+
+
+def _is_imported_at(position: int, text: str) -> bool:
+    keyword = _BEFORE_A_SPECIFIER.search(text, position - _LONGEST_LEAD_IN, position)
+    return keyword is not None and not _COMMENT.match(text, text.rfind("\n", 0, keyword.start()) + 1)
 
 
 class Imports:
