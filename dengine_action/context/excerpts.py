@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate, groupby
 
 from dengine_action.context.chunks import Chunk, cut
+from dengine_action.source.kinds import split_lines
 from dengine_action.source.syntax import Symbol, symbols, whole_name
 
 _NAMES_IN_AN_OUTLINE = 30
@@ -22,16 +23,12 @@ class Excerpt:
     editable: bool = True
 
 
-def _bare_lines(text: str) -> list[str]:
-    lines = text.removesuffix("\n").split("\n") if text else []
-    return [line.rstrip("\r") for line in lines] if "\r" in text else lines
-
-
 class Source:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
-        self.lines = _bare_lines(text.removeprefix("\ufeff"))
+        lines = split_lines(text.removeprefix("\ufeff"))
+        self.lines = [line.rstrip("\r") for line in lines] if "\r" in text else lines
         self.seen: dict[int, None] = {}
         """The rows to show, in the order that they were chosen."""
 

@@ -3,7 +3,6 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from io import StringIO
 from itertools import takewhile
 
 from rapidfuzz.distance import Indel
@@ -15,6 +14,7 @@ from dengine_action.edits.merging import Conflict, merge
 from dengine_action.edits.reply import Block
 from dengine_action.result import Refusal
 from dengine_action.safety import MASK, valid_unicode
+from dengine_action.source.kinds import split_lines
 
 BOM = "\ufeff"
 _MOST_DIVIDERS = 20
@@ -33,13 +33,14 @@ class Document:
         self._path = path
         self._bom = BOM if text.startswith(BOM) else ""
         self._lines = []
-        # Unlike str.splitlines, this ends no line at a form feed or U+2028.
-        for number, line in enumerate(StringIO(text.removeprefix(BOM), newline="\n")):
-            body = line.removesuffix("\r\n").removesuffix("\n")
-            self._lines.append(_Line(body, line[len(body) :], number in seen_lines, fresh=False))
-        self._lacks_final_newline = bool(self._lines) and not self._lines[-1].end
+        lines = split_lines(text.removeprefix(BOM))
+        for number, line in enumerate(lines):
+            body = line.removesuffix("\r")
+            self._lines.append(_Line(body, line[len(body) :] + "\n", number in seen_lines, fresh=False))
+        self._lacks_final_newline = bool(lines) and not text.endswith("\n")
         if self._lacks_final_newline:
-            self._lines[-1] = replace(self._lines[-1], end=self._lines[-2].end if self._lines[1:] else "\n")
+            end = self._lines[-2].end if lines[1:] else "\n"
+            self._lines[-1] = replace(self._lines[-1], text=lines[-1], end=end)
 
     @property
     def text(self) -> str:

@@ -48,3 +48,8 @@ def is_vendored(path: str) -> bool:
 
 def without_extension(path: str) -> str:
     return re.sub(r"(?:\.d)?\.[cm]?[jt]sx?$", "", path)
+
+
+def split_lines(text: str) -> list[str]:
+    """Without their line feeds. Unlike str.splitlines, a form feed or U+2028 ends no line."""
+    return text.removesuffix("\n").split("\n") if text else []
