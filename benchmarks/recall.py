@@ -15,12 +15,12 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.tokens import count_tokens
-from dengine_action.briefing import Briefing
-from dengine_action.job import Job
 from dengine_action.model.prompts import Prompt
 from dengine_action.model.responses import Completion
 from dengine_action.model.session import Session
 from dengine_action.result import Call
+from dengine_action.run.briefing import Briefing
+from dengine_action.run.job import Job
 from dengine_action.settings import Settings
 from dengine_action.source.kinds import TYPESCRIPT, is_test
 from dengine_action.source.layout import Layout

@@ -148,7 +148,7 @@ def _file_values(read: Callable[[str], bytes | None], folder: str) -> dict[str, 
     for path in (f"{place}/{name}".lstrip("/") for place in (folder, "") for name in SETTINGS_FILES):
         if (content := read(path)) is None:
             continue
-        from dengine_action.source.yaml_file import parse_yaml
+        from dengine_action.plumbing.yaml_file import parse_yaml
 
         values = parse_yaml(path, content) or {}
         if not isinstance(values, dict):

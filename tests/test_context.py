@@ -4,13 +4,13 @@ import time
 
 import pytest
 
-from dengine_action.briefing import Briefing, picks_needed
 from dengine_action.context.conventions import MAX_RULE_CHARS
-from dengine_action.job import MAX_REQUEST_CHARS, Job
 from dengine_action.model.budget import estimate_prompt
 from dengine_action.model.session import Session
-from dengine_action.planning import plan
 from dengine_action.result import Failure
+from dengine_action.run.briefing import Briefing, picks_needed
+from dengine_action.run.job import MAX_REQUEST_CHARS, Job
+from dengine_action.run.planning import plan
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.repo import Repo

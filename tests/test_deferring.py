@@ -3,7 +3,7 @@ import sys
 
 PROGRAM = """
 import sys
-from dengine_action.deferring import defer_unused_packages
+from dengine_action.cli.deferring import defer_unused_packages
 
 defer_unused_packages()
 import dengine_action.github.forge, dengine_action.model.client

@@ -9,8 +9,8 @@ from shutil import rmtree
 
 import pytest
 
+from dengine_action.node.siblings import _imports_itself
 from dengine_action.source.packages import Package
-from dengine_action.typescript.siblings import _imports_itself
 from tests.support.registry import TOKEN, private_registry
 from tests.support.repos import (
     LIMIT,

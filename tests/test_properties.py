@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from dengine_action.edits.answers import parse_audit, parse_selection
 from dengine_action.edits.document import Document
 from dengine_action.edits.reply import parse_reply
+from dengine_action.plumbing.safety import valid_unicode
 from dengine_action.result import Refusal
-from dengine_action.safety import valid_unicode
 from dengine_action.workspace.git import decode, encode
 from tests.support.repos import block
 

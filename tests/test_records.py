@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from dengine_action.github.messages import marker
-from dengine_action.records import NAMESPACE, Records, task_key
 from dengine_action.result import Failure
+from dengine_action.run.records import NAMESPACE, Records, task_key
 from dengine_action.workspace.repo import Repo
 from tests.support.repos import commit, git
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dengine_action import pipeline
 from dengine_action.cli.delivery import deliver, held_change, is_as_held
 from dengine_action.cli.terminal import Terminal
-from dengine_action.job import Job
 from dengine_action.result import Result
+from dengine_action.run import pipeline
+from dengine_action.run.job import Job
+from dengine_action.run.stopping import guarded, interrupt_on_signals
 from dengine_action.settings import Settings, load_settings
-from dengine_action.stopping import guarded, interrupt_on_signals
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -51,7 +51,7 @@ def run(
 def plan(
     request: str, directory: Path, files: tuple[str, ...], flags: dict[str, Any], *, as_json: bool
 ) -> int:
-    from dengine_action import planning
+    from dengine_action.run import planning
 
     terminal = Terminal(as_json=as_json)
     return finish(terminal, lambda: planning.plan(Job(request, files), *open_repo(directory, flags)))
@@ -80,8 +80,8 @@ def apply(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -
 
 
 def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -> int:
-    from dengine_action.records import Record, Records, task_key, task_signature
-    from dengine_action.sweep import sweep
+    from dengine_action.run.records import Record, Records, task_key, task_signature
+    from dengine_action.run.sweep import sweep
 
     terminal = Terminal(as_json=as_json)
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from dengine_action import pipeline
-from dengine_action.job import Observer
 from dengine_action.result import Failure, Result
+from dengine_action.run import pipeline
+from dengine_action.run.job import Observer
+from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings
-from dengine_action.stopping import guarded
 from dengine_action.workspace.git import GitFailure
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot

@@ -7,13 +7,13 @@ from typing import Any
 import click
 import yaml
 
-from dengine_action import pipeline
 from dengine_action.cli.commands import finish
 from dengine_action.cli.delivery import deliver
 from dengine_action.cli.terminal import Terminal
-from dengine_action.job import Job
 from dengine_action.model.recorded import serving
 from dengine_action.result import EXIT_CODES, Result
+from dengine_action.run import pipeline
+from dengine_action.run.job import Job
 from dengine_action.settings import Settings
 from dengine_action.workspace.git import Git
 from dengine_action.workspace.repo import Repo

@@ -10,15 +10,15 @@ import click
 
 from dengine_action.cli.commands import open_repo
 from dengine_action.cli.init import PLACEHOLDER, PR_SETTING, WORKFLOW
+from dengine_action.gate.workshop import open_workshop
 from dengine_action.model.prompts import Prompt
 from dengine_action.model.session import Session
+from dengine_action.plumbing.safety import printable
 from dengine_action.result import EXIT_CODES, Failure, Result, counted
-from dengine_action.safety import printable
+from dengine_action.run.stopping import INTERRUPTED, guarded, interrupt_on_signals
 from dengine_action.settings import Settings
-from dengine_action.stopping import INTERRUPTED, guarded, interrupt_on_signals
 from dengine_action.typescript.compiler import find_compiler
 from dengine_action.typescript.projects import all_projects
-from dengine_action.typescript.workshop import open_workshop
 from dengine_action.workspace.process import environment, start
 from dengine_action.workspace.snapshot import Snapshot
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from dengine_action.deferring import defer_unused_packages
+from dengine_action.cli.deferring import defer_unused_packages
 
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

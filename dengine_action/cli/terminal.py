@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dengine_action.job import Job, Observer
+from dengine_action.plumbing.safety import printable, redact_all
 from dengine_action.result import Outcome, Result
-from dengine_action.safety import printable, redact_all
+from dengine_action.run.job import Job, Observer
 from dengine_action.settings import split_list
 
 if TYPE_CHECKING:

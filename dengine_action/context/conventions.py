@@ -41,7 +41,7 @@ def rules_for(
 def matching_rules(conventions: Sequence[Convention], paths: Sequence[str]) -> list[str]:
     if not conventions:
         return []
-    from dengine_action.globs import matcher
+    from dengine_action.plumbing.globs import matcher
 
     return [item.rule for item in conventions if any(map(matcher(item.paths), paths))]
 

@@ -12,8 +12,8 @@ from dengine_action.edits.indentation import indent_of, reindent
 from dengine_action.edits.matching import Haystack, Place
 from dengine_action.edits.merging import Conflict, merge
 from dengine_action.edits.reply import Block
+from dengine_action.plumbing.safety import MASK, valid_unicode
 from dengine_action.result import Refusal
-from dengine_action.safety import MASK, valid_unicode
 from dengine_action.source.kinds import split_lines
 
 BOM = "\ufeff"

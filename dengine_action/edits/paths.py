@@ -57,7 +57,7 @@ def check_permission(paths: Collection[str], allow: Sequence[str], configs: Coll
         named = not _PROTECTED_NAMES.isdisjoint(path.lower().split("/"))
         if not (named or is_tsconfig(path) or path in configs or _is_live_secret(path)):
             continue
-        from dengine_action.globs import matcher
+        from dengine_action.plumbing.globs import matcher
 
         if not matcher(allow, anchored=True)(path):
             raise Refusal(f"{path} is protected. Leave it as it is, unless the user passes `--allow {path}`.")

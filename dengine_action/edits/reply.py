@@ -13,8 +13,8 @@ from dengine_action.edits.headings import (
     unquoted,
     without_fence,
 )
+from dengine_action.plumbing.safety import valid_unicode
 from dengine_action.result import Refusal
-from dengine_action.safety import valid_unicode
 
 MAX_REPLY_CHARS = 500_000
 MAX_BLOCKS = 500

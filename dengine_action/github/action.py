@@ -6,7 +6,7 @@ from dataclasses import replace
 from dengine_action.github import runner
 from dengine_action.github.events import trigger_of
 from dengine_action.result import Failure, Result
-from dengine_action.stopping import guarded, interrupt_on_signals
+from dengine_action.run.stopping import guarded, interrupt_on_signals
 
 
 def handle_event() -> int:

@@ -11,8 +11,8 @@ from urllib.parse import quote
 from github import Auth, Github, GithubException
 from requests import RequestException
 
+from dengine_action.plumbing.retrying import retrying, seconds_in
 from dengine_action.result import Failure
-from dengine_action.retrying import retrying, seconds_in
 
 Json = dict[str, Any]
 

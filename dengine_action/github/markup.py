@@ -2,8 +2,8 @@
 
 import re
 
-from dengine_action.safety import inert, printable, redact
-from dengine_action.templating import fenced
+from dengine_action.plumbing.safety import inert, printable, redact
+from dengine_action.plumbing.templating import fenced
 
 _CODE_SPAN = re.compile(r"((?<![`\\])`[^`\n]+`(?!`))")
 _ACTIVE = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]")

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from dengine_action.github import markup, runner
 from dengine_action.github.commands import MARKER_START
+from dengine_action.plumbing.templating import render
 from dengine_action.result import Diagnostic, Result
-from dengine_action.templating import render
 
 MAX_BODY_CHARS = 60_000
 _MAX_LIST_CHARS = 9_000

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from dengine_action import pipeline
 from dengine_action.github import messages
 from dengine_action.github.forge import ForgeFailure, Json
 from dengine_action.github.remote import PushRefused
 from dengine_action.github.site import LogObserver, Site
+from dengine_action.plumbing.safety import inert
 from dengine_action.result import Failure, Result
-from dengine_action.safety import inert
+from dengine_action.run import pipeline
+from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings
-from dengine_action.stopping import guarded
 
 BRANCH_PREFIX = "dengine/"
 _JOB_TOKEN_USER = "github-actions[bot]"

@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from dengine_action.plumbing.retrying import retrying
+from dengine_action.plumbing.safety import basic_credentials
 from dengine_action.result import Failure
-from dengine_action.retrying import retrying
-from dengine_action.safety import basic_credentials
 from dengine_action.workspace.git import Git, GitFailure
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.scratch import scratch_folder

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from dengine_action.plumbing.safety import printable, redact, redact_all
 from dengine_action.result import Failure, Result
-from dengine_action.safety import printable, redact, redact_all
 
 _LONGEST_OUTPUT_DIFF = 200_000
 _LONGEST_ANNOTATION = 4_000

@@ -9,10 +9,10 @@ from dengine_action.github import markup, messages, runner
 from dengine_action.github.publishing import BRANCH_PREFIX
 from dengine_action.github.site import Site, open_forge, open_site
 from dengine_action.github.task import Assignment, TaskRun
-from dengine_action.records import NAMESPACE, digest, task_key
 from dengine_action.result import Failure, Result
+from dengine_action.run.records import NAMESPACE, digest, task_key
+from dengine_action.run.stopping import INTERRUPTED, guarded
 from dengine_action.settings import Task, split_list
-from dengine_action.stopping import INTERRUPTED, guarded
 
 
 def run_unattended(event_name: str, event: dict[str, Any], outputs: dict[str, str]) -> Result:

@@ -11,9 +11,9 @@ from typing import Any
 from dengine_action.github import runner
 from dengine_action.github.forge import Forge
 from dengine_action.github.remote import PushRefused, Remote, open_remote
-from dengine_action.job import Observer
-from dengine_action.records import NAMESPACE, Record, Records
 from dengine_action.result import Failure
+from dengine_action.run.job import Observer
+from dengine_action.run.records import NAMESPACE, Record, Records
 from dengine_action.settings import FLAT_SETTINGS, Settings, load_settings
 from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot

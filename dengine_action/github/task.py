@@ -3,18 +3,18 @@
 import time
 from dataclasses import dataclass, replace
 
-from dengine_action import pipeline
 from dengine_action.github import messages
 from dengine_action.github.forge import Json
 from dengine_action.github.publishing import BRANCH_PREFIX, Publisher, keeping_the_patch, linked
 from dengine_action.github.remote import PushRefused
 from dengine_action.github.site import LogObserver, Site
 from dengine_action.github.tracking import track
-from dengine_action.job import Job
-from dengine_action.records import NAMESPACE, Record, digest, task_signature
 from dengine_action.result import Result
+from dengine_action.run import pipeline
+from dengine_action.run.job import Job
+from dengine_action.run.records import NAMESPACE, Record, digest, task_signature
+from dengine_action.run.sweep import DECLINED, sweep
 from dengine_action.settings import Settings, Task
-from dengine_action.sweep import DECLINED, sweep
 
 # Stands in for the inputs of a result that was shown no file.
 _MANIFEST = "package.json"

@@ -12,9 +12,9 @@ from dengine_action.github.publishing import BRANCH_PREFIX, Publisher, keeping_t
 from dengine_action.github.site import Site, open_forge, open_site
 from dengine_action.github.status import Status
 from dengine_action.github.verbs import Verbs
-from dengine_action.records import NAMESPACE, Record
 from dengine_action.result import Failure, Result
-from dengine_action.stopping import guarded
+from dengine_action.run.records import NAMESPACE, Record
+from dengine_action.run.stopping import guarded
 
 _MAY_WRITE = ("owner", "admin", "maintain", "write")
 _FORK = (

@@ -2,9 +2,9 @@
 
 from dengine_action.github import messages
 from dengine_action.github.forge import Forge, ForgeFailure, Json
-from dengine_action.records import Record
+from dengine_action.plumbing.safety import inert
 from dengine_action.result import Result
-from dengine_action.safety import inert
+from dengine_action.run.records import Record
 
 _GONE = (404, 410)
 

@@ -4,15 +4,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from dengine_action import pipeline
 from dengine_action.github import runner
 from dengine_action.github.events import Trigger
 from dengine_action.github.forge import Json
 from dengine_action.github.publishing import BRANCH_PREFIX
 from dengine_action.github.site import LogObserver, Site
-from dengine_action.job import Job
-from dengine_action.records import NAMESPACE, Record
 from dengine_action.result import Result
+from dengine_action.run import pipeline
+from dengine_action.run.job import Job
+from dengine_action.run.records import NAMESPACE, Record
 from dengine_action.settings import Settings, split_list
 
 _NOTHING_WAITS = (
@@ -49,7 +49,7 @@ class Verbs:
         settings = self._site.settings(flags)
         job = self._job(request, files, trigger.background, settings)
         if command.verb == "plan":
-            from dengine_action.planning import plan
+            from dengine_action.run.planning import plan
 
             result = replace(plan(job, self._base, settings), prompt="")
         else:

@@ -19,8 +19,8 @@ from dengine_action.model.responses import (
     explain,
     read_completion,
 )
+from dengine_action.plumbing.retrying import retrying
 from dengine_action.result import Call, Failure
-from dengine_action.retrying import retrying
 from dengine_action.settings import Settings
 
 _CAP_NAMES = ("max_tokens", "max_completion_tokens")

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from dengine_action.job import TITLE_LENGTH
+from dengine_action.plumbing.safety import redact
+from dengine_action.plumbing.templating import render
 from dengine_action.result import CallKind
-from dengine_action.safety import redact
-from dengine_action.templating import render
+from dengine_action.run.job import TITLE_LENGTH
 
 _SEPARATOR = "\n--- user ---\n"
 

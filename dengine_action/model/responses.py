@@ -7,8 +7,8 @@ from typing import Any
 
 import openai
 
+from dengine_action.plumbing.retrying import seconds_in
 from dengine_action.result import Failure, LastingFailure
-from dengine_action.retrying import seconds_in
 from dengine_action.settings import Settings
 
 _SPENT = re.compile(

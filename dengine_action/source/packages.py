@@ -103,7 +103,7 @@ class Packages:
 
     @cached_property
     def _members(self) -> dict[Package, Callable[[str], bool]]:
-        from dengine_action.globs import matcher
+        from dengine_action.plumbing.globs import matcher
 
         return {
             root: matcher((f"{pattern.rstrip('/')}/package.json" for pattern in patterns), anchored=True)

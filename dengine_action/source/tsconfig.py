@@ -12,7 +12,7 @@ from typing import Any
 
 import pyjson5
 
-from dengine_action.safety import valid_unicode
+from dengine_action.plumbing.safety import valid_unicode
 from dengine_action.source.kinds import CODE, TYPESCRIPT, is_tsconfig, is_vendored
 from dengine_action.source.packages import Packages, mapping, strings
 from dengine_action.workspace.paths import join
@@ -68,7 +68,7 @@ class TsConfig:
 
     @cached_property
     def _includes(self) -> Callable[[str], bool]:
-        from dengine_action.globs import matcher
+        from dengine_action.plumbing.globs import matcher
 
         include = self.lists.get("include", [] if self.lists_its_files else [self.folder])
         included = matcher((pattern or "**" for pattern in include), anchored=True)

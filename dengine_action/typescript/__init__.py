@@ -1,1 +1,1 @@
-"""The gate, and the edits that the compiler makes."""
+"""Projects, the compiler, and the edits that its language service makes."""

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import requests
 
-from dengine_action.safety import basic_credentials
+from dengine_action.plumbing.safety import basic_credentials
 from tests.support.octokit import check_exchange, example
 from tests.support.repos import clean_environment, git
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 
+from dengine_action.node.stage import Stage
 from dengine_action.result import Refusal
 from dengine_action.source.kinds import DECLARATIONS, SCRIPTS
 from dengine_action.source.layout import Layout
@@ -13,7 +14,6 @@ from dengine_action.typescript.refactoring.imports import ImportFixer
 from dengine_action.typescript.refactoring.language_server import ImportAction, LanguageServer
 from dengine_action.typescript.refactoring.lsp import Lsp
 from dengine_action.typescript.refactoring.tsserver import TsServer
-from dengine_action.typescript.stage import Stage
 from dengine_action.workspace.snapshot import Snapshot
 
 

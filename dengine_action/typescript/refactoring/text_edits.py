@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dengine_action.safety import valid_unicode
+from dengine_action.plumbing.safety import valid_unicode
 
 _BOM = "\ufeff"
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from dengine_action.node.siblings import builds_of, untracked_entries
 from dengine_action.source.kinds import DECLARATIONS, SCRIPTS, TYPESCRIPT, holds_secrets, is_tsconfig
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
-from dengine_action.typescript.siblings import builds_of, untracked_entries
 from dengine_action.workspace.git import Git
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import MAX_FILE_BYTES

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from dengine_action import pipeline
-from dengine_action.attempt import Attempt
-from dengine_action.conclusion import accounted, committed, ending_of
 from dengine_action.context.picks import can_show
-from dengine_action.draft import Draft
-from dengine_action.globs import matcher
-from dengine_action.job import Job, Observer
+from dengine_action.gate.gate import Verdict
+from dengine_action.gate.workshop import Workshop, open_workshop
 from dengine_action.model.budget import cost_of
+from dengine_action.plumbing.globs import matcher
 from dengine_action.result import Result, counted
+from dengine_action.run import pipeline
+from dengine_action.run.attempt import Attempt
+from dengine_action.run.conclusion import accounted, committed, ending_of
+from dengine_action.run.draft import Draft
+from dengine_action.run.job import Job, Observer
+from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings, Task
-from dengine_action.stopping import guarded
-from dengine_action.typescript.gate import Verdict
 from dengine_action.typescript.refactoring.recipes import FixImports, recipe_for
-from dengine_action.typescript.workshop import Workshop, open_workshop
 from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
 

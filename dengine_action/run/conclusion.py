@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from dengine_action.draft import Draft
-from dengine_action.job import TITLE_LENGTH, Job
+from dengine_action.gate.gate import ForeignChange, Verdict
 from dengine_action.model.budget import cost_of
+from dengine_action.plumbing.safety import inert
 from dengine_action.result import Ended, Failure, Refusal, Result, counted
-from dengine_action.safety import inert
+from dengine_action.run.draft import Draft
+from dengine_action.run.job import TITLE_LENGTH, Job
 from dengine_action.settings import Settings
-from dengine_action.typescript.gate import ForeignChange, Verdict
 from dengine_action.workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from dengine_action.attempt import Attempt
+    from dengine_action.run.attempt import Attempt
 
 _REQUEST_CHARS_IN_A_COMMIT = 2_000
 

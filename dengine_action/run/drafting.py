@@ -4,16 +4,16 @@ import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
-from dengine_action.draft import Draft
 from dengine_action.edits.applying import Policy, apply_reply
 from dengine_action.edits.paths import check_location, check_permission
 from dengine_action.edits.reply import Move, Rename, Reply
+from dengine_action.gate.workshop import Workshop
 from dengine_action.result import Diagnostic, Match, Refusal
+from dengine_action.run.draft import Draft
 from dengine_action.settings import Settings
 from dengine_action.typescript.refactoring.imports import has_one_exporter
 from dengine_action.typescript.refactoring.recipes import FixImports, Recipe
 from dengine_action.typescript.refactoring.refactorings import Refactorings
-from dengine_action.typescript.workshop import Workshop
 
 _UNKNOWN_NAME = re.compile(r"Cannot find name '([\w$]+)'")
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from dengine_action.node.stage import Stage
 from dengine_action.result import Failure
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT
 from dengine_action.source.layout import Layout
@@ -18,7 +19,6 @@ from dengine_action.typescript.compiler import (
     read_report,
 )
 from dengine_action.typescript.projects import catch_alls, home_project, main_projects, with_references
-from dengine_action.typescript.stage import Stage
 
 _PARALLEL_COMPILES = min(os.cpu_count() or 1, 4)
 _NO_EMIT = ("--noEmit", "--emitDeclarationOnly", "false")

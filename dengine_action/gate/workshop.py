@@ -6,15 +6,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from shutil import which
 
+from dengine_action.gate.fixers.formatting import formatted
+from dengine_action.gate.gate import Gate, Verdict
+from dengine_action.node.dependencies import check_compiler_is_declared
+from dengine_action.node.stage import Stage
 from dengine_action.result import Diagnostic, Failure, Refusal
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.typescript.dependencies.providing import check_compiler_is_declared
-from dengine_action.typescript.formatting import formatted
-from dengine_action.typescript.gate import Gate, Verdict
 from dengine_action.typescript.projects import affected_projects, main_projects
-from dengine_action.typescript.stage import Stage
 from dengine_action.workspace.paths import inside
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree, open_worktree

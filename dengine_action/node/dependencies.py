@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from stat import S_IXOTH
 
+from dengine_action.node.borrowing import borrow, link_local_packages, remove_modules
+from dengine_action.node.installing import install
+from dengine_action.node.managers import lock_files_of, manager_of
 from dengine_action.result import Failure
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
 from dengine_action.typescript.compiler import NO_COMPILER, installed_package
-from dengine_action.typescript.dependencies.borrowing import borrow, link_local_packages, remove_modules
-from dengine_action.typescript.dependencies.installing import install
-from dengine_action.typescript.dependencies.managers import lock_files_of, manager_of
 from dengine_action.workspace.paths import join
 from dengine_action.workspace.worktree import Worktree
 

@@ -2,24 +2,24 @@
 
 from dataclasses import dataclass, replace
 
-from dengine_action.briefing import Briefing, listed, picks_at, picks_changed, picks_needed
 from dengine_action.context.picks import Pick, mentioned_picks
 from dengine_action.context.view import View
-from dengine_action.draft import Draft
-from dengine_action.drafting import Drafter
 from dengine_action.edits.answers import parse_audit
 from dengine_action.edits.matching import FUZZY
 from dengine_action.edits.reply import parse_reply, without_thoughts
-from dengine_action.job import Job, Observer
+from dengine_action.gate.gate import Verdict
+from dengine_action.gate.workshop import Workshop
 from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session, check_model_settings
 from dengine_action.result import Ended, Refusal
+from dengine_action.run.briefing import Briefing, listed, picks_at, picks_changed, picks_needed
+from dengine_action.run.draft import Draft
+from dengine_action.run.drafting import Drafter
+from dengine_action.run.job import Job, Observer
 from dengine_action.settings import Settings
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.typescript.gate import Verdict
 from dengine_action.typescript.projects import affected_projects, all_projects
-from dengine_action.typescript.workshop import Workshop
 
 _QUOTED_CHARS = 6_000
 

@@ -11,11 +11,11 @@ from dengine_action.context.ranking import Ranking, rank
 from dengine_action.context.shortlist import shortlist
 from dengine_action.context.view import View, build_view
 from dengine_action.edits.answers import parse_selection
-from dengine_action.job import Job
 from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt, usable_directives
 from dengine_action.model.session import Session
 from dengine_action.result import CallKind, Diagnostic
+from dengine_action.run.job import Job
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.typescript.refactoring.recipes import Recipe, recipe_for

@@ -1,10 +1,10 @@
 """What a run would select and send, and the most it could cost. Nothing is installed or compiled."""
 
-from dengine_action.briefing import Briefing
-from dengine_action.job import Job
 from dengine_action.model.budget import cost_of, estimate_prompt
 from dengine_action.model.session import Session
 from dengine_action.result import Call, Failure, Result
+from dengine_action.run.briefing import Briefing
+from dengine_action.run.job import Job
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot

@@ -5,18 +5,18 @@ import shlex
 from collections.abc import Collection
 from functools import cached_property
 
+from dengine_action.node.declarations import Declarations
+from dengine_action.node.dependencies import Dependencies
+from dengine_action.node.generated import generated_files, unbuildable_folders
+from dengine_action.node.siblings import Imports
 from dengine_action.result import Failure, LastingFailure
 from dengine_action.settings import Settings
 from dengine_action.source.kinds import is_tsconfig
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.typescript.declarations import Declarations
-from dengine_action.typescript.dependencies.providing import Dependencies
-from dengine_action.typescript.generated import generated_files, unbuildable_folders
 from dengine_action.typescript.projects import with_references
 from dengine_action.typescript.resident import Residents
-from dengine_action.typescript.siblings import Imports
 from dengine_action.workspace.git import decode
 from dengine_action.workspace.paths import folders_above, inside, is_within
 from dengine_action.workspace.sandbox import Finished
@@ -59,7 +59,7 @@ class Stage:
         """A project that holds a touched file is never skipped."""
         if not self._skip_projects:
             return projects
-        from dengine_action.globs import matcher
+        from dengine_action.plumbing.globs import matcher
 
         is_listed = matcher(self._skip_projects, anchored=True)
         return [it for it in projects if not is_listed(it.path) or any(map(it.owns, touched))]

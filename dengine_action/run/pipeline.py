@@ -5,14 +5,14 @@ A green result names a commit that passed the gate. Delivering it is the front d
 
 from dataclasses import replace
 
-from dengine_action.conclusion import accounted, committed, described, ending_of, evidence_of
-from dengine_action.draft import Draft
-from dengine_action.job import Job, Observer
+from dengine_action.gate.workshop import open_workshop
 from dengine_action.result import Result
+from dengine_action.run.conclusion import accounted, committed, described, ending_of, evidence_of
+from dengine_action.run.draft import Draft
+from dengine_action.run.job import Job, Observer
+from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings
-from dengine_action.stopping import guarded
 from dengine_action.typescript.projects import affected_projects
-from dengine_action.typescript.workshop import open_workshop
 from dengine_action.workspace.snapshot import Snapshot
 
 
@@ -20,7 +20,7 @@ def run(job: Job, base: Snapshot, settings: Settings, observer: Observer) -> Res
     with open_workshop(base, settings, _reference(job, base, settings)) as workshop:
         workshop.warm_up()
         # The compiler's start-up is the longest path, so it does not wait for the other stages to load.
-        from dengine_action.attempt import Attempt
+        from dengine_action.run.attempt import Attempt
 
         attempt = Attempt(job, workshop, settings, observer)
 

@@ -5,14 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 
+from dengine_action.gate.compiling import Compiles
+from dengine_action.gate.masking import is_type_checked, prove_types_are_checked
+from dengine_action.node.stage import CommandFailure, Stage
 from dengine_action.result import Diagnostic, Failure, LastingFailure, Refusal, counted
 from dengine_action.settings import Settings
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.compiler import Report, find_compiler
-from dengine_action.typescript.compiling import Compiles
-from dengine_action.typescript.masking import is_type_checked, prove_types_are_checked
 from dengine_action.typescript.projects import affected_projects
-from dengine_action.typescript.stage import CommandFailure, Stage
 from dengine_action.workspace.snapshot import Snapshot
 
 # "The inferred type cannot be named": linked packages lie outside the worktree, where no name reaches them.

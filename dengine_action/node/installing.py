@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dengine_action.node.managers import Manager, lock_files_of, registry_variables
 from dengine_action.result import Failure
 from dengine_action.source.packages import Package, mapping
-from dengine_action.typescript.dependencies.managers import Manager, lock_files_of, registry_variables
 from dengine_action.workspace.paths import folders_above, inside, join
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from dengine_action.plumbing.safety import redact_all
 from dengine_action.result import Failure, Result
-from dengine_action.safety import redact_all
 from dengine_action.settings import Settings, Task
 from dengine_action.workspace.git import encode
 from dengine_action.workspace.repo import Repo

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from shutil import rmtree
 
+from dengine_action.node.siblings import Build, builds_of
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test, without_extension
 from dengine_action.source.layout import Layout, relative_specifier
 from dengine_action.source.packages import Package
 from dengine_action.typescript.compiler import derived_config, find_compiler
 from dengine_action.typescript.resident import Residents
-from dengine_action.typescript.siblings import Build, builds_of
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree

@@ -5,9 +5,9 @@ import posixpath
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from dengine_action.node.stage import Stage
 from dengine_action.source.layout import Layout
 from dengine_action.typescript.compiler import installed_package
-from dengine_action.typescript.stage import Stage
 from dengine_action.workspace.paths import folders_above, join
 from dengine_action.workspace.snapshot import Snapshot
 

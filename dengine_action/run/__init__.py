@@ -1,0 +1,1 @@
+"""The pipeline, and apply, plan and tasks on top of it."""

@@ -1,0 +1,1 @@
+"""What package.json scripts and workflows would run, read without running them."""

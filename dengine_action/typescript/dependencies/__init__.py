@@ -1,1 +1,0 @@
-"""The worktree's node_modules."""
