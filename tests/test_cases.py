@@ -1,12 +1,25 @@
 """Runs each case in cases/ through the installed command."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.support.repos import TOOLS, assert_nothing_left, files_of, git, link, make_repo, run, write
+from tests.support.repos import (
+    TOOLS,
+    assert_nothing_left,
+    clean_environment,
+    commit,
+    files_of,
+    git,
+    link,
+    make_repo,
+    run,
+    write,
+)
 
+CALLS = {"reply": "propose", "repair": "repair", "audit": "audit"}
 EXITS = {"green": 0, "held": 0, "no_change": 0, "red": 1, "rejected": 1, "unclear": 1, "error": 2}
 
 
@@ -14,18 +27,36 @@ def as_list(value):
     return value if isinstance(value, list) else [value]
 
 
+def variants_of(case):
+    """A case that installs brings its own compiler. The quick tier has the others, on the native one."""
+    for compiler in [None] if "install" in case else as_list(case.get("compiler", [5, 7])):
+        name = case["id"] + (f"-ts{compiler}" if compiler else "")
+        yield pytest.param(case, compiler, id=name, marks=[] if compiler == 7 else pytest.mark.slow)
+
+
 CASES = [
-    pytest.param(case, compiler, id=f"{case['id']}-ts{compiler}")
+    variant
     for file in sorted(Path(__file__).with_name("cases").glob("*.yaml"))
     for case in yaml.safe_load(file.read_bytes())
-    for compiler in as_list(case.get("compiler", [5, 7]))
+    for variant in variants_of(case)
 ]
+
+
+def repo_of(case, compiler, folder):
+    ignore = "node_modules/\n" + "".join(f"/{path}\n" for path in case.get("ignored", {}))
+    files = case["files"] | {".gitignore": ignore + case["files"].get(".gitignore", "")}
+    make_repo(folder, files, compiler, case.get("links"))
+    if "install" in case:
+        subprocess.run(["sh", "-ec", case["install"]], cwd=folder, env=clean_environment(), check=True)
+        commit(folder, message="Install")
+    return folder
 
 
 @pytest.mark.parametrize(("case", "compiler"), CASES)
 def test_case(case, compiler, tmp_path, model):
-    ignore = "node_modules/\n" + "".join(f"/{path}\n" for path in case.get("ignored", {}))
-    repo = make_repo(tmp_path / "repo", {".gitignore": ignore, **case["files"]}, compiler, case.get("links"))
+    repo = repo_of(case, compiler, tmp_path / "repo")
+    if compiler:
+        link(repo, {"node_modules/.bin/tsc": "../typescript/bin/tsc"})
     link(repo, {f"node_modules/{name}": TOOLS / name for name in case.get("tools", [])})
     write(repo, case.get("ignored", {}) | case.get("dirty", {}))
     reply = case.get("reply", "")
@@ -42,11 +73,21 @@ def test_case(case, compiler, tmp_path, model):
 
     ran = run(repo, model, *flags, request=case.get("request", "Make the change"))
 
-    assert ran.outcome in as_list(case["outcome"]), ran
+    assert ran.outcome == case["outcome"], ran
     assert ran.status == EXITS[ran.outcome]
     if ran.outcome == "green":
         assert git(repo, "rev-parse", "HEAD^") == head
-        expected |= {path: text if text is None else text.encode() for path, text in case["after"].items()}
+        expected |= {
+            path: text if text is None else text.encode() for path, text in case.get("after", {}).items()
+        }
+        for path, texts in case.get("contains", {}).items():
+            expected[path] = (repo / path).read_bytes()
+            assert all(text.encode() in expected[path] for text in texts), path
+        if "then" in case:
+            git(tmp_path, "clone", repo, "review")
+            subprocess.run(
+                ["sh", "-ec", case["then"]], cwd=tmp_path / "review", env=clean_environment(), check=True
+            )
     else:
         assert git(repo, "rev-parse", "HEAD") == head
     assert files_of(repo) == {path: content for path, content in expected.items() if content is not None}
@@ -57,5 +98,6 @@ def test_case(case, compiler, tmp_path, model):
         assert text in prompts
     for text in case.get("never_says", []):
         assert text not in ran.stdout + prompts
-    assert model.kinds == case.get("calls", model.kinds)
+    scripted = [call for key, call in CALLS.items() if key in case]
+    assert model.kinds == case.get("calls", scripted)
     assert_nothing_left(repo)

@@ -263,3 +263,11 @@ def test_apply_takes_the_held_commit_alone_and_never_a_branch_with_the_users_own
     git(repo, "branch", "--force", branch, f"{mine}^")
     assert dengine(repo, "apply", branch, "--json").result["files"] == ["src/a.ts"]
     assert not (repo / "wip.txt").exists()
+
+
+def test_a_setup_command_that_fails_on_the_base_spends_no_repair(repo, model):
+    ran = run(repo, model.says(propose=RAISE), DENGINE_SETUP_COMMAND="echo no schema; exit 3")
+
+    assert (ran.outcome, ran.result["log"]) == ("error", "no schema")
+    assert "setup_command" in ran.result["message"] and "status 3" in ran.result["message"]
+    assert "repair" not in model.kinds

@@ -25,6 +25,8 @@ from tests.support.repos import (
     write,
 )
 
+pytestmark = pytest.mark.slow
+
 MANAGERS = {
     "npm": (None, ["install"]),
     "pnpm@10.34.5": ("pnpm", ["install", "--no-frozen-lockfile"]),

@@ -23,6 +23,8 @@ from tests.support.repos import (
 )
 from tests.support.waiting import is_unlocked, lingering, wait_until
 
+pytestmark = pytest.mark.slow
+
 RAISED = LIMIT.replace("1", "2")
 STAGES = ["select", "propose", "setup", "tests", "repair", "audit", "merge"]
 

@@ -3,9 +3,13 @@
 from dataclasses import replace
 from statistics import fmean
 
+import pytest
+
 from benchmarks.runs import run_task
 from benchmarks.tasks import TASKS
 from benchmarks.tools import DEngine
+
+pytestmark = pytest.mark.slow
 
 
 def test_all_ten_tasks_are_right_within_700_tokens_on_average():

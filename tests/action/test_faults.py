@@ -7,6 +7,8 @@ import pytest
 from tests.support.fake_github import Refused
 from tests.support.repos import BREAK, LIMIT, RAISE, block
 
+pytestmark = pytest.mark.slow
+
 
 class Saboteur:
     """Fails the request at one position, or from there on. Git's requests count too."""

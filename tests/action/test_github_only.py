@@ -9,6 +9,8 @@ import pytest
 from tests.support.fake_github import Refused
 from tests.support.repos import API_KEY, BREAK, LIMIT, RAISE, block, git, write
 
+pytestmark = pytest.mark.slow
+
 ASK = "/dengine raise the limit"
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.repos import BREAK, LIMIT, RAISE, block, git
 
+pytestmark = pytest.mark.slow
+
 REQUEST = "Raise the limit"
 SWEEP = "tasks:\n  docs:\n    request: Document the export\n    each: ['src/f*.ts']\n    limit: 3\n"
 

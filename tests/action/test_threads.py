@@ -1,6 +1,10 @@
 """Commands in issues and PRs, on a real forge."""
 
+import pytest
+
 from tests.support.repos import BREAK, LIMIT, RAISE, block
+
+pytestmark = pytest.mark.slow
 
 RAISED = LIMIT.replace("1", "2")
 

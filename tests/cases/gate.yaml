@@ -42,7 +42,7 @@
     // @ts-ignore
     import { limit } from './a.js';
     >>>>>>> REPLACE
-  outcome: [red, rejected]
+  outcome: red
 
 - id: reply-loosens-tsconfig
   files:
@@ -61,7 +61,7 @@
     =======
     export const limit: number = null;
     >>>>>>> REPLACE
-  outcome: [red, rejected]
+  outcome: rejected
 
 - id: vite-root-config-checks-nothing
   files:
@@ -92,7 +92,7 @@
     =======
     export const rows: number = 'one';
     >>>>>>> REPLACE
-  outcome: [red, rejected]
+  outcome: red
 
 - id: workspace-sibling-breaks
   files: &workspace
@@ -166,7 +166,7 @@
   files: {src/a.ts: *one, src/old.ts: "export const old = ;\n"}
   flags: [--gate, no-new-errors]
   reply: *break
-  outcome: [red, error]
+  outcome: error
 
 - id: compiles-but-fails-the-tests
   files: {src/a.ts: *one, .dengine.yml: "test_command: grep -q '= 1;' src/a.ts\n"}
@@ -182,7 +182,7 @@
 - id: tests-change-a-tracked-file
   files: {src/a.ts: *one, src/b.ts: "export {};\n", .dengine.yml: "test_command: echo '// foreign' >> src/b.ts\n"}
   reply: *raise
-  outcome: [rejected, red, error]
+  outcome: rejected
   says: [src/b.ts]
 
 - id: no-tsconfig
@@ -631,14 +631,6 @@
   reply: *raise
   outcome: green
   after: *raised
-
-- id: broken-setup-command-spends-no-repair
-  compiler: 7
-  files: {src/a.ts: *one, .dengine.yml: "setup_command: echo no schema; exit 3\n"}
-  reply: *raise
-  repair: *raise
-  outcome: error
-  says: [setup_command, status 3, no schema]
 
 - id: failing-test-feeds-the-repair
   compiler: 7
