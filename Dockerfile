@@ -14,11 +14,12 @@ RUN npm install --global --force --loglevel=error --ignore-scripts --no-audit --
  && rm -rf /tmp/*
 
 # The action starts as root, as GitHub requires, and runs the repo's code as this user.
-# Its worktree's git folder stays root's, so git must be told to trust it.
+# The runner mounts its folders under /github and the Docker socket under /run, so both are closed to it.
 ENV DENGINE_SANDBOX_UID=54917 LANG=C.UTF-8
 RUN groupadd --gid "$DENGINE_SANDBOX_UID" sandbox \
  && useradd --uid "$DENGINE_SANDBOX_UID" --gid sandbox --no-log-init --no-create-home sandbox \
- && git config --system safe.directory '/tmp/*'
+ && mkdir --mode 700 /github \
+ && chmod 700 /run
 
 COPY requirements.lock /opt/dengine/
 RUN python3 -m venv --without-pip /opt/dengine \

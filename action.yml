@@ -51,6 +51,8 @@ inputs:
     description: Dollars for a million output tokens.
   setup_command:
     description: Builds generated types before each compile.
+  check_command:
+    description: The type check, in place of the one that is found.
   test_command:
     description: A second gate, after a green compile.
   command_timeout:

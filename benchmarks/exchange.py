@@ -14,15 +14,15 @@ from pathlib import Path
 import click
 
 from benchmarks.meter import Json, Meter, Model, NoAnswer, completion, prompt_of
-from dengine_action.model.recorded import Request, serving
+from dengine_action.model.recorded import Incoming, serving
 from tests.support.repos import API_KEY, clean_environment
 
 
-def _namer(folder: Path, name: str, part: str) -> Callable[[Request], Path]:
+def _namer(folder: Path, name: str, part: str) -> Callable[[Incoming], Path]:
     """One file for each call of a run: select, propose, repair, repair2 and so on."""
     seen: Counter[str] = Counter()
 
-    def file_for(request: Request) -> Path:
+    def file_for(request: Incoming) -> Path:
         seen[request.kind] += 1
         number = seen[request.kind] if seen[request.kind] > 1 else ""
         return folder / f"{name}.{request.kind}{number}.{part}.txt"
@@ -34,7 +34,7 @@ def saving_prompts(model: Model, folder: Path, name: str) -> Model:
     file_for = _namer(folder, name, "prompt")
     folder.mkdir(parents=True, exist_ok=True)
 
-    def answer(request: Request) -> Json:
+    def answer(request: Incoming) -> Json:
         file, prompt = file_for(request), prompt_of(request).encode()
         if file.exists() and file.read_bytes() != prompt:
             print(f"{file} has changed, so a reply to it may be stale.", file=sys.stderr)
@@ -47,7 +47,7 @@ def saving_prompts(model: Model, folder: Path, name: str) -> Model:
 def replies_from(folder: Path, name: str) -> Model:
     file_for = _namer(folder, name, "reply")
 
-    def answer(request: Request) -> Json:
+    def answer(request: Incoming) -> Json:
         file = file_for(request)
         if not file.exists():
             raise NoAnswer(400, {"error": {"message": f"waiting for {file.name}"}})

@@ -3,7 +3,7 @@
 import requests
 
 from benchmarks.meter import Json, NoAnswer
-from dengine_action.model.recorded import Request
+from dengine_action.model.recorded import Incoming
 from dengine_action.model.session import check_model_settings
 from dengine_action.result import Failure
 from dengine_action.settings import load_settings
@@ -18,7 +18,7 @@ class LiveModel:
             raise SystemExit(str(failure)) from None
         self.name = self._settings.llm_model
 
-    def __call__(self, request: Request) -> Json:
+    def __call__(self, request: Incoming) -> Json:
         settings = self._settings
         # The meter needs the whole reply, and streams it on to the tools that asked for a stream.
         body = {name: value for name, value in request.body.items() if not name.startswith("stream")}

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.tokens import count_tokens
-from dengine_action.model.recorded import Request
+from dengine_action.model.recorded import Incoming
 
 Json = dict[str, Any]
-Model = Callable[[Request], Json]
+Model = Callable[[Incoming], Json]
 """Gives the body of a chat completion, or raises NoAnswer."""
 
 
@@ -42,7 +42,7 @@ def completion(text: str, tool_calls: list[Json] | None = None) -> Json:
     return {"id": "scripted", "object": "chat.completion", "choices": [choice]}
 
 
-def prompt_of(request: Request) -> str:
+def prompt_of(request: Incoming) -> str:
     """All that the model reads: the messages, and the definitions of any tools."""
     tools = [_compact(request.body["tools"])] if request.body.get("tools") else []
     return "\n\n".join([*tools, *map(_text_of, request.body["messages"])])
@@ -64,7 +64,7 @@ class Meter:
         self.calls: list[Call] = []
         self._model = model
 
-    def __call__(self, request: Request) -> None:
+    def __call__(self, request: Incoming) -> None:
         try:
             body = self._model(request)
         except NoAnswer as refusal:

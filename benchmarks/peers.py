@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.meter import Json, completion, prompt_of
 from benchmarks.tasks import Edit, Task
 from benchmarks.tools import NOT_SHOWN, Launch
-from dengine_action.model.recorded import Request
+from dengine_action.model.recorded import Incoming
 from tests.support.repos import API_KEY, block, clean_environment, write
 
 _CONTEXT_TOKENS = 128_000
@@ -65,7 +65,7 @@ class Aider(Peer):
         ]
         return Launch(command, repo, self._variables | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"})
 
-    def scripted(self, task: Task, repo: Path, request: Request) -> Json:
+    def scripted(self, task: Task, repo: Path, request: Incoming) -> Json:
         if not task.is_answerable_from(prompt_of(request)):
             return completion(NOT_SHOWN)
         return completion("".join(map(_aider_block, task.edits)) or task.reply)
@@ -102,7 +102,7 @@ class OpenCode(Peer):
         command = [self.program, "run", "--model", "loopback/benchmark", "--title", task.id, task.request]
         return Launch(command, repo, self._variables | variables)
 
-    def scripted(self, task: Task, repo: Path, request: Request) -> Json:
+    def scripted(self, task: Task, repo: Path, request: Incoming) -> Json:
         turn = sum(message["role"] == "assistant" for message in request.body["messages"])
         if turn == 0:
             return _using_tools(turn, [("read", {"filePath": str(repo / path)}) for path in task.files])

@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.tokens import count_tokens
+from dengine_action.context.request import Request
 from dengine_action.model.prompts import Prompt
 from dengine_action.model.responses import Completion
 from dengine_action.model.session import Session
@@ -105,7 +106,7 @@ def _places(hunks: list[tuple[int, int, int]]) -> list[set[int]]:
 def replay(commit: Commit, base: Snapshot) -> Replay:
     settings = Settings()
     selector = ScriptedSelector(settings, [*commit.places])
-    briefing = Briefing(Job(commit.subject), Layout(base), settings, selector)
+    briefing = Briefing(Job(Request(commit.subject)), Layout(base), settings, selector)
     started = time.perf_counter()
     picks = briefing.select()
     view = briefing.view(picks, base)

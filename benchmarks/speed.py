@@ -18,7 +18,7 @@ from typing import Any
 
 from dengine_action.edits.document import Document
 from dengine_action.edits.reply import Block
-from dengine_action.model.recorded import Request, serving
+from dengine_action.model.recorded import Incoming, serving
 from dengine_action.result import Refusal
 from tests.support import repos
 from tests.support.fake_github import running_fake_github
@@ -136,7 +136,7 @@ class Bench:
         yield Feature("sweep", 1, partial(self._cli, "green:", "task", "sweep"), self._sweep_on_a_schedule)
 
     def _reset(self, commit: str, delay: float = 0) -> None:
-        def propose(request: Request) -> str:
+        def propose(request: Incoming) -> str:
             time.sleep(delay)
             if swept := re.search(r"only for (.+)\.$", request.prompt):
                 return _with_a_header(swept[1], request.prompt)

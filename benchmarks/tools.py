@@ -10,7 +10,7 @@ from typing import Protocol
 
 from benchmarks.meter import Json, completion, prompt_of
 from benchmarks.tasks import Task
-from dengine_action.model.recorded import Request
+from dengine_action.model.recorded import Incoming
 from tests.support.repos import API_KEY, DENGINE, ROOT
 
 NOT_SHOWN = "UNCLEAR The code that this needs was not shown."
@@ -29,7 +29,7 @@ class Tool(Protocol):
 
     def launch(self, task: Task, repo: Path, url: str) -> Launch: ...
 
-    def scripted(self, task: Task, repo: Path, request: Request) -> Json:
+    def scripted(self, task: Task, repo: Path, request: Incoming) -> Json:
         """The task's reference reply in this tool's format, if the prompt was enough to write it."""
 
     def ending(self, done: CompletedProcess[str], changed: bool) -> tuple[str, str]:
@@ -51,7 +51,7 @@ class DEngine:
             settings | {"LLM_BASE_URL": url, "LLM_API_KEY": API_KEY, "LLM_MODEL": self.model_name},
         )
 
-    def scripted(self, task: Task, repo: Path, request: Request) -> Json:
+    def scripted(self, task: Task, repo: Path, request: Incoming) -> Json:
         prompt = prompt_of(request)
         replies = {
             "select": "\n".join(path for path in task.files if path in prompt),

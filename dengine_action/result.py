@@ -1,5 +1,7 @@
 """How a run ends: the outcome, its evidence and the receipt."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
@@ -35,18 +37,22 @@ class LastingFailure(Failure):
 class Refusal(Exception):
     """A reply that cannot be applied safely. The message tells the repair call what to mend."""
 
-    def __init__(self, message: str, unseen_path: str | None = None) -> None:
+    def __init__(self, message: str, unseen_path: str | None = None, log: str = "") -> None:
         super().__init__(message)
+        self.log = log
         self.unseen_path = unseen_path
 
 
 @dataclass(frozen=True)
-class Diagnostic:
+class Finding:
+    """One complaint of any tool."""
+
     file: str | None
     line: int | None
     column: int | None
     code: str
     message: str
+    tool: str = field(default="tsc", compare=False)
 
     def __str__(self) -> str:
         place = f"{self.file}({self.line},{self.column}): " if self.file else ""
@@ -70,52 +76,56 @@ class Match:
     file: str
     how: str
 
+    @classmethod
+    def by_compiler(cls, file: str, edit: str) -> "Match":
+        return cls(file, f"compiler: {edit}")
 
-@dataclass
-class Result:
-    outcome: Outcome
-    message: str
+
+@dataclass(frozen=True)
+class Change:
+    """What was changed, or tried."""
+
     title: str = ""
     files: list[str] = field(default_factory=list)
     diff: str = ""
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    log: str = ""
     matches: list[Match] = field(default_factory=list)
+    base: str | None = None
+    commit: str | None = None
+    """Set only for a change that passed the gate."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the gate saw."""
+
+    findings: list[Finding] = field(default_factory=list)
+    was_already_red: bool = False
     checks: list[str] = field(default_factory=list)
+    ran_tests: bool = False
     unchecked: list[str] = field(default_factory=list)
+    """Touched files that no compiler checks."""
     skipped: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    shown: list[str] = field(default_factory=list)
+    """Projects that skip_projects leaves out."""
+    gaps: list[str] = field(default_factory=list)
+    """What else could not be checked, and why."""
+
+
+@dataclass(frozen=True)
+class Receipt:
     calls: list[Call] = field(default_factory=list)
     cost: float | None = None
     seconds: float = 0.0
-    base: str | None = None
-    commit: str | None = None
-    branch: str | None = None
-    pr_url: str | None = None
-    pr_number: int | None = None
-    retryable: bool = False
-    was_already_red: bool = False
-    reasons: dict[str, str] = field(default_factory=dict)
-    picks: list[str] = field(default_factory=list)
-    prompt: str = ""
-    max_tokens: int | None = None
 
     @classmethod
-    def of_failure(cls, failure: Failure) -> "Result":
-        retryable = not isinstance(failure, LastingFailure)
-        return cls("error", str(failure), log=failure.log, retryable=retryable)
+    def total(cls, receipts: "list[Receipt]") -> "Receipt":
+        costs = [it.cost for it in receipts if it.cost is not None]
+        return cls([call for it in receipts for call in it.calls], round(sum(costs), 6) if costs else None)
 
     @property
     def tokens(self) -> int:
         return sum(call.input_tokens + call.output_tokens for call in self.calls)
 
-    @property
-    def exit_code(self) -> int:
-        return EXIT_CODES[self.outcome]
-
-    @property
-    def receipt(self) -> str:
+    def __str__(self) -> str:
         kinds = ", ".join(dict.fromkeys(call.kind for call in self.calls))
         about = "up to " if any(call.estimated for call in self.calls) else ""
         parts = [
@@ -127,19 +137,84 @@ class Result:
             parts.append(f"${self.cost:.4f}")
         return " · ".join(parts)
 
+
+@dataclass(frozen=True)
+class Delivery:
+    """Where the change is."""
+
+    branch: str | None = None
+    pr_url: str | None = None
+    pr_number: int | None = None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What `plan` says that a run would select, send and cost."""
+
+    reasons: dict[str, str] = field(default_factory=dict)
+    picks: list[str] = field(default_factory=list)
+    prompt: str = ""
+    max_tokens: int | None = None
+
+
+_SECTIONS = ("change", "evidence", "receipt", "delivery", "forecast")
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    message: str
+    log: str = ""
+    notes: list[str] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)
+    """The files that the model saw."""
+    retryable: bool = False
+    was_interrupted: bool = False
+    change: Change = field(default_factory=Change)
+    evidence: Evidence = field(default_factory=Evidence)
+    receipt: Receipt = field(default_factory=Receipt)
+    delivery: Delivery = field(default_factory=Delivery)
+    forecast: Forecast = field(default_factory=Forecast)
+
+    @classmethod
+    def of_failure(cls, failure: Failure) -> "Result":
+        return cls("error", str(failure), failure.log, retryable=not isinstance(failure, LastingFailure))
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.outcome]
+
     def free(self) -> "Result":
         """The same result, for a run that took it over without paying."""
-        return replace(self, calls=[], cost=None)
+        return replace(self, receipt=Receipt(seconds=self.receipt.seconds))
+
+    def since(self, started: float) -> "Result":
+        return replace(self, receipt=replace(self.receipt, seconds=round(time.monotonic() - started, 3)))
+
+    def noting(self, *notes: str) -> "Result":
+        return replace(self, notes=[*self.notes, *notes])
+
+    def at(self, commit: str | None) -> "Result":
+        return replace(self, change=replace(self.change, commit=commit))
+
+    def on(self, branch: str | None) -> "Result":
+        return replace(self, delivery=replace(self.delivery, branch=branch))
 
     def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "tokens": self.tokens}
+        """Flat, as `--json` prints it and as records store it."""
+        flat = asdict(self)
+        for section in _SECTIONS:
+            flat |= flat.pop(section)
+        flat["diagnostics"] = flat.pop("findings")
+        return {**flat, "tokens": self.receipt.tokens}
 
-
-class Ended(Exception):
-    """An attempt is over, with nothing more to gate or to mend."""
-
-    def __init__(self, outcome: Outcome, message: str) -> None:
-        self.result = Result(outcome, message)
+    @staticmethod
+    def sections_of(flat: Mapping[str, Any]) -> dict[str, Any]:
+        """What `as_json` gave, in the shape of this class, for a validator that passes over unknown keys."""
+        # Records from before `ran_tests` tell it only by this line.
+        ran_tests = any(line.startswith("test_command") for line in flat.get("checks", []))
+        whole = {"ran_tests": ran_tests, **flat, "findings": flat.get("diagnostics", [])}
+        return whole | dict.fromkeys(_SECTIONS, whole)
 
 
 def counted(count: int, noun: str) -> str:

@@ -83,6 +83,7 @@ class RepoSettings(_Section):
     price_cached: float | None = Field(None, ge=0, description="Dollars for a million cached input tokens.")
     price_output: float | None = Field(None, ge=0, description="Dollars for a million output tokens.")
     setup_command: Command = Field("", description="Builds generated types before each compile.")
+    check_command: Command = Field("", description="The type check, in place of the one that is found.")
     test_command: Command = Field("", description="A second gate, after a green compile.")
     command_timeout: float = Field(600, gt=0, description="Seconds for one install, compile or command.")
     conventions: list[Convention] = Field([], description="Short rules for the model.")

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from dengine_action.github import markup, messages
 from dengine_action.github.commands import Command, find_command, visible_topic
-from dengine_action.result import Diagnostic, Result
+from dengine_action.result import Change, Evidence, Finding, Result
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,10 @@ def test_an_error_links_to_the_same_place_in_the_base(monkeypatch, line, link):
     diff = "diff --git a/a b.ts b/a b.ts\n--- a/a b.ts\n+++ b/a b.ts\n"
     diff += "@@ -2,2 +2,4 @@\n two\n+new\n+new\n three\n"
     result = Result(
-        "red", "No", diff=diff, base="abc", diagnostics=[Diagnostic("a b.ts", line, 1, "TS1", "Bad")]
+        "red",
+        "No",
+        change=Change(diff=diff, base="abc"),
+        evidence=Evidence([Finding("a b.ts", line, 1, "TS1", "Bad")]),
     )
 
     assert f"(https://forge.example/o/r/blob/abc/a%20b.ts{link}" in messages.outcome(result, in_thread=True)

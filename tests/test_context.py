@@ -5,11 +5,12 @@ import time
 import pytest
 
 from dengine_action.context.conventions import MAX_RULE_CHARS
+from dengine_action.context.request import MAX_REQUEST_CHARS, Request
 from dengine_action.model.budget import estimate_prompt
 from dengine_action.model.session import Session
 from dengine_action.result import Failure
 from dengine_action.run.briefing import Briefing, picks_needed
-from dengine_action.run.job import MAX_REQUEST_CHARS, Job
+from dengine_action.run.job import Job
 from dengine_action.run.planning import plan
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
@@ -51,7 +52,7 @@ def snapshot_of(folder, files, **options):
 
 def planned(base, model, request, *files, **settings):
     llm = {"llm_base_url": model.url, "llm_api_key": API_KEY, "llm_model": "scripted"}
-    return plan(Job(request, files), base, Settings(**llm, **settings))
+    return plan(Job(Request(request), files), base, Settings(**llm, **settings))
 
 
 @pytest.fixture(scope="module")
@@ -87,13 +88,13 @@ def large(tmp_path_factory):
 )
 def test_what_the_request_points_at_is_shown_whatever_the_selector_says(large, model, words, path, line):
     result = planned(large, model.says(select="src/area1/widget1.ts"), f"Mend the total price, {words}")
-    assert path in result.files
-    assert line in result.prompt
+    assert path in result.change.files
+    assert line in result.forecast.prompt
 
 
 def test_a_frame_in_a_dependency_names_no_file(large, model):
     request = "Mend the total price\n    at x (/app/node_modules/lib/src/money.ts:1:1)"
-    assert planned(large, model.says(select="src/area1/widget1.ts"), request).files == [
+    assert planned(large, model.says(select="src/area1/widget1.ts"), request).change.files == [
         "src/area1/widget1.ts"
     ]
 
@@ -117,12 +118,12 @@ def test_even_a_vague_request_does_not_list_the_whole_tree(large, model):
     [("Add a formatDate function to src/utils.ts", ()), ("Add a formatDate function", ("src/utils.ts",))],
 )
 def test_the_selector_is_skipped_when_the_file_is_named(shop, model, words, files):
-    assert planned(shop, model, words, *files).files == ["src/utils.ts"]
+    assert planned(shop, model, words, *files).change.files == ["src/utils.ts"]
     assert model.kinds == []
 
 
 def test_the_selector_is_skipped_in_a_repo_of_one_file(tmp_path, model):
-    assert planned(snapshot_of(tmp_path, None), model, "Double it").files == ["src/a.ts"]
+    assert planned(snapshot_of(tmp_path, None), model, "Double it").change.files == ["src/a.ts"]
     assert model.kinds == []
 
 
@@ -143,7 +144,7 @@ def test_the_selector_is_asked_when_a_named_file_is_not_the_whole_story(shop, mo
 def test_an_unusable_selection_falls_back_to_the_ranking(shop, model, answer):
     result = planned(shop, model.says(select=answer), "Take the voucher off before tax")
     assert model.kinds == ["select"]
-    assert result.files[0] == "src/pricing.ts"
+    assert result.change.files[0] == "src/pricing.ts"
 
 
 def test_a_text_file_is_listed_when_it_holds_the_words(tmp_path, model):
@@ -153,7 +154,7 @@ def test_a_text_file_is_listed_when_it_holds_the_words(tmp_path, model):
 
 
 def test_a_small_file_is_shown_whole(shop, model):
-    prompt = planned(shop, model, "Check the quantity", "src/cart.ts#addToCart").prompt
+    prompt = planned(shop, model, "Check the quantity", "src/cart.ts#addToCart").forecast.prompt
     assert shop.text("src/cart.ts") in prompt
     assert "⋮" not in prompt
 
@@ -166,7 +167,7 @@ def test_a_small_file_is_shown_whole(shop, model):
     ],
 )
 def test_a_slice_has_imports_an_outline_and_what_it_uses(large, model, words, file):
-    prompt = planned(large, model, words, file).prompt
+    prompt = planned(large, model, words, file).forecast.prompt
     assert "return toMoney(Math.max(floor, step7(invoice.amountDue)));" in prompt
     assert 'import { type Money, toMoney } from "./money.js";' in prompt
     assert any(line.startswith("⋮ lines") and "step" in line for line in prompt.splitlines())
@@ -187,20 +188,25 @@ def test_a_type_is_found_behind_an_index_file(tmp_path, model):
         "src/lib/index.ts": 'export * from "./money.js";\n',
         "src/lib/money.ts": LEDGER["src/money.ts"],
     }
-    assert "interface Money" in planned(snapshot_of(tmp_path, files), model, "Charge", "src/a.ts").prompt
+    assert (
+        "interface Money"
+        in planned(snapshot_of(tmp_path, files), model, "Charge", "src/a.ts").forecast.prompt
+    )
 
 
 def test_a_request_about_every_function_shows_them_all(large, model):
-    assert "⋮" not in planned(large, model, "Document every exported function", "src/report.ts").prompt
+    assert (
+        "⋮" not in planned(large, model, "Document every exported function", "src/report.ts").forecast.prompt
+    )
 
 
 def test_callers_are_shown_when_a_signature_is_to_change(large, model):
     result = planned(large, model, "Add a currency parameter to settleInvoice", "src/ledger.ts")
-    assert result.files == ["src/ledger.ts", "src/report.ts"]
-    assert "export const due = settleInvoice({ amountDue: 3 });" in result.prompt
-    assert "value * 450;" not in result.prompt
+    assert result.change.files == ["src/ledger.ts", "src/report.ts"]
+    assert "export const due = settleInvoice({ amountDue: 3 });" in result.forecast.prompt
+    assert "value * 450;" not in result.forecast.prompt
     for request in ("Log in settleInvoice", "Log in settleInvoice, as lib/async/take.ts does"):
-        assert planned(large, model, request, "src/ledger.ts").files == ["src/ledger.ts"]
+        assert planned(large, model, request, "src/ledger.ts").change.files == ["src/ledger.ts"]
 
 
 def test_a_search_that_is_unique_in_the_slice_lands_there(tmp_path, model):
@@ -223,7 +229,7 @@ def test_a_search_that_is_unique_in_the_slice_lands_there(tmp_path, model):
     ids=["path", "symbol", "lines", "undeclared name", "lines past the end"],
 )
 def test_need_brings_in_what_was_missed(large, need, shown, hidden):
-    briefing = Briefing(Job("Make the change"), Layout(large), Settings(), Session(Settings()))
+    briefing = Briefing(Job(Request("Make the change")), Layout(large), Settings(), Session(Settings()))
     [excerpt, *_] = briefing.view(picks_needed([need], large), large).excerpts
     assert shown.strip() in excerpt.text
     assert hidden not in excerpt.text
@@ -243,7 +249,7 @@ def test_a_convention_is_sent_only_when_a_selected_file_matches(shop, model):
         {"paths": ["src/cart.ts"], "rule": "Never mutate."},
         {"paths": ["api/**"], "rule": "Use zod."},
     ]
-    prompt = planned(shop, model, "Check it", "src/cart.ts", conventions=conventions).prompt
+    prompt = planned(shop, model, "Check it", "src/cart.ts", conventions=conventions).forecast.prompt
     assert "Never mutate." in prompt
     assert "Use zod." not in prompt
 
@@ -258,7 +264,9 @@ def test_agents_md_shares_the_cap_with_conventions(tmp_path, model):
         "src/a.ts": LIMIT,
     }
     base = snapshot_of(tmp_path, files)
-    prompt = planned(base, model, "Raise the limit", "src/a.ts", conventions=[{"rule": "Be brief."}]).prompt
+    prompt = planned(
+        base, model, "Raise the limit", "src/a.ts", conventions=[{"rule": "Be brief."}]
+    ).forecast.prompt
     rules = prompt.partition("Rules of this repo:\n")[2].partition("\n\n")[0]
     assert rules.startswith("- Be brief.")
     assert "Never raise a limit" in rules
@@ -272,7 +280,7 @@ def test_agents_md_may_be_a_link_within_the_repo(tmp_path, model):
     base = snapshot_of(
         tmp_path, {"src/a.ts": LIMIT, "GUIDE.md": "Use tabs.\n"}, links={"AGENTS.md": "GUIDE.md"}
     )
-    assert "Use tabs." in planned(base, model, "Raise it").prompt
+    assert "Use tabs." in planned(base, model, "Raise it").forecast.prompt
 
 
 @pytest.mark.parametrize("path", [".env", "src/.env.ts", "keys/server.pem", "src/secrets.json", ".npmrc"])
@@ -285,16 +293,16 @@ def test_a_secret_file_is_sent_by_no_route(tmp_path, model, path):
     model.says(select=f"{path}\n{path}#apiToken\nsrc/link.ts\nsrc/a.ts")
     request = f"Add a parameter to login, for the apiToken in {path}:2 and src/link.ts"
     result = planned(base, model, request)
-    assert result.files == ["src/a.ts"]
-    assert SECRET not in "".join([result.prompt, *(it.prompt for it in model.requests)])
+    assert result.change.files == ["src/a.ts"]
+    assert SECRET not in "".join([result.forecast.prompt, *(it.prompt for it in model.requests)])
     for given in (path, "src/link.ts"):
         with pytest.raises(Failure):
             planned(base, model, request, given)
 
 
 def test_the_instructions_come_first_and_do_not_vary_with_the_files(shop, large, model):
-    small = planned(shop, model, "Check it", "src/cart.ts").prompt
-    sliced = planned(large, model, "Log it", "src/ledger.ts").prompt
+    small = planned(shop, model, "Check it", "src/cart.ts").forecast.prompt
+    sliced = planned(large, model, "Log it", "src/ledger.ts").forecast.prompt
     assert sliced.startswith(small.partition("src/cart.ts")[0])
 
 
@@ -316,8 +324,8 @@ def test_an_odd_file_gives_a_prompt_within_the_budget(tmp_path, model, name):
     base = snapshot_of(tmp_path, {"src/odd.ts": ODD_FILES[name], "src/a.ts": LIMIT})
     started = time.process_time()
     result = planned(base, model.says(select="src/odd.ts"), "Document every function of the 价格 table")
-    assert "src/odd.ts" in result.files
-    assert estimate_prompt(result.prompt) < Settings().max_tokens * 0.7
+    assert "src/odd.ts" in result.change.files
+    assert estimate_prompt(result.forecast.prompt) < Settings().max_tokens * 0.7
     assert time.process_time() - started < 10
 
 
@@ -336,7 +344,7 @@ def test_the_longest_request_is_read_quickly(large, model, piece):
 def test_a_request_in_another_language_finds_its_words(tmp_path, model, words):
     comment = "// número de envío, стоимость доставки, 计算运费\n"
     base = snapshot_of(tmp_path, CROWD | {"src/z.ts": comment + LIMIT})
-    assert planned(base, model, words).files[0] == "src/z.ts"
+    assert planned(base, model, words).change.files[0] == "src/z.ts"
 
 
 def test_line_ends_and_a_byte_order_mark_are_not_shown(tmp_path, model):
@@ -345,6 +353,7 @@ def test_line_ends_and_a_byte_order_mark_are_not_shown(tmp_path, model):
         tmp_path / "windows", {path: "\ufeff" + text.replace("\n", "\r\n") for path, text in LEDGER.items()}
     )
     prompts = {
-        planned(base, model, "Log it", "src/ledger.ts#settleInvoice").prompt for base in (plain, windows)
+        planned(base, model, "Log it", "src/ledger.ts#settleInvoice").forecast.prompt
+        for base in (plain, windows)
     }
     assert len(prompts) == 1

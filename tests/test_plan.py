@@ -78,10 +78,10 @@ def test_the_shop_tasks_see_what_they_need_for_700_tokens(tmp_path, model):
         answer = "\n".join(task["files"])
         model.says(select=answer).requests.clear()
         result = planned(base, model, task["request"])
-        if result.max_tokens:
+        if result.forecast.max_tokens:
             for needed in task.get("sees", []) + re.findall(r"(?s)SEARCH\n(.*?)=======", task["reply"]):
-                assert needed in result.prompt
-            texts += [result.prompt, task["reply"], *(it.prompt + answer for it in model.requests)]
+                assert needed in result.forecast.prompt
+            texts += [result.forecast.prompt, task["reply"], *(it.prompt + answer for it in model.requests)]
     assert sum(map(count_tokens, texts)) / len(tasks) <= 700
 
 

@@ -7,25 +7,28 @@ import pytest
 
 from dengine_action.github.messages import marker
 from dengine_action.result import Failure
-from dengine_action.run.records import NAMESPACE, Records, task_key
+from dengine_action.run.records import NAMESPACE, CommandRecord, Records, TaskRecord, task_key
 from dengine_action.workspace.repo import Repo
 from tests.support.repos import commit, git
 
 STORED = Path(__file__).with_name("stored")
 
 
-def read_back(repo, content):
+def read_back(repo, content, kind=CommandRecord):
     git(repo, "update-ref", f"{NAMESPACE}7-101", commit(repo, {"dengine-record.json": content}))
-    return Records(Repo.containing(repo)).read_all("7-")["7-101"]
+    return Records(Repo.containing(repo)).read("7-101", kind)
 
 
 def test_version_1_opens_whole(repo):
     content = (STORED / "record-v1.json").read_text()
     stored = json.loads(content)
 
-    opened = read_back(repo, content).model_dump()
+    opened = (
+        read_back(repo, content, CommandRecord).as_json() | read_back(repo, content, TaskRecord).as_json()
+    )
 
-    assert opened.pop("result").items() >= stored.pop("result").items() and opened.items() >= stored.items()
+    stored["result"]["diagnostics"][0]["tool"] = "tsc"
+    assert opened.pop("result").items() >= stored.pop("result").items() and opened == stored
     assert marker("7-100") == (STORED / "marker-v1.txt").read_text().strip()
 
 

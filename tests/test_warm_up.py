@@ -54,7 +54,10 @@ def test_a_busy_resident_compiler_dies_with_a_killed_run(tmp_path, model):
     repo, reached = make_repo(tmp_path / "repo", compiler=None), tmp_path / "reached"
     command = json.dumps([sys.executable, ["-c", lingering(reached)]])
     stuck = f"require('child_process').execFileSync(...{command});"
-    write(repo / "node_modules/typescript", {"package.json": '{"version": "5.9.3"}', "index.js": stuck})
+    write(
+        repo / "node_modules/typescript",
+        {"package.json": '{"version": "5.9.3"}', "index.js": stuck, "bin/tsc": ""},
+    )
     model.says(propose=RAISE)
 
     process = start_dengine(repo, "run", "Make the change", model=model)

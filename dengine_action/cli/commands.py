@@ -8,6 +8,7 @@ from typing import Any
 
 from dengine_action.cli.delivery import deliver, held_change, is_as_held
 from dengine_action.cli.terminal import Terminal
+from dengine_action.context.request import Request
 from dengine_action.result import Result
 from dengine_action.run import pipeline
 from dengine_action.run.job import Job
@@ -21,7 +22,7 @@ def finish(terminal: Terminal, work: Callable[[], Result]) -> int:
     started = time.monotonic()
     interrupt_on_signals()
     result = guarded(work)
-    terminal.show(replace(result, seconds=round(time.monotonic() - started, 3)))
+    terminal.show(result.since(started))
     return result.exit_code
 
 
@@ -38,7 +39,7 @@ def run(
     def work() -> Result:
         base, settings = open_repo(directory, flags)
         if request or not terminal.can_ask:
-            job = Job(request, files)
+            job = Job(Request(request), files)
         else:
             job, mode = terminal.interview(files, settings.mode)
             settings = settings.model_copy(update={"mode": mode})
@@ -54,56 +55,42 @@ def plan(
     from dengine_action.run import planning
 
     terminal = Terminal(as_json=as_json)
-    return finish(terminal, lambda: planning.plan(Job(request, files), *open_repo(directory, flags)))
+    return finish(terminal, lambda: planning.plan(Job(Request(request), files), *open_repo(directory, flags)))
 
 
 def apply(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -> int:
+    from dengine_action.run.regating import regate
+
     terminal = Terminal(as_json=as_json)
 
     def work() -> Result:
         base, settings = open_repo(directory, {**flags, "mode": "fast"})
         branch = base.repo.current_branch()
         held = held_change(base.repo, name)
-        result = deliver(
-            pipeline.regate(held, base, settings, terminal),
-            base.repo,
-            branch,
-            settings,
-            terminal,
-            held.branch,
-        )
-        if result.outcome == "green" and is_as_held(name, str(held.commit)):
-            base.repo.git.attempt("branch", "-D", "--", name)
+        result = deliver(regate(held, base, settings, terminal), base.repo, branch, settings, terminal, name)
+        if result.outcome == "green" and is_as_held(name, str(held.change.commit)):
+            base.repo.git.ask("branch", "-D", "--", name)
         return result
 
     return finish(terminal, work)
 
 
 def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -> int:
-    from dengine_action.run.records import Record, Records, task_key, task_signature
-    from dengine_action.run.sweep import sweep
+    from dengine_action.run.records import Records, TaskRecord, task_key
+    from dengine_action.run.tasks import take_turn
 
     terminal = Terminal(as_json=as_json)
 
     def work() -> Result:
         base, settings = open_repo(directory, flags)
         chosen, branch = settings.task_named(name), base.repo.current_branch()
-        if not chosen.each:
-            result = pipeline.run(Job(chosen.request, tuple(chosen.files)), base, settings, terminal)
-            return deliver(result, base.repo, branch, settings, terminal)
-        records, key, signature = (
-            Records(base.repo),
-            task_key(name, base.repo.folder),
-            task_signature(chosen, settings),
+        records, key = Records(base.repo), task_key(name, base.repo.folder)
+        result, record = take_turn(
+            chosen, records.read(key, TaskRecord) or TaskRecord(), base, settings, terminal
         )
-        last = records.read(key)
-        swept = sweep(
-            chosen, base, last.progress if last and last.signature == signature else {}, settings, terminal
-        )
-        result = deliver(swept.result, base.repo, branch, settings, terminal)
-        records.write(
-            key, Record(request=chosen.request, signature=signature, progress=swept.progress, result=result)
-        )
+        result = deliver(result, base.repo, branch, settings, terminal)
+        if chosen.each:
+            records.write(key, replace(record, result=result))
         return result
 
     return finish(terminal, work)

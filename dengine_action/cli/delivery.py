@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from dengine_action.result import Failure, Result
-from dengine_action.run import pipeline
+from dengine_action.result import Change, Failure, Result
 from dengine_action.run.job import Observer
 from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings
@@ -27,9 +26,7 @@ def deliver(
 ) -> Result:
     """`branch` was checked out when the run began. `held_on` already holds this change."""
     if result.outcome in ("no_change", "red") and _uncommitted(repo):
-        return replace(
-            result, notes=[*result.notes, "A run starts from HEAD: uncommitted work was not seen."]
-        )
+        return result.noting("A run starts from HEAD: uncommitted work was not seen.")
     if result.outcome != "green":
         return result
     obstacle = "Shadow mode merges nothing." if settings.mode == "shadow" else ""
@@ -38,14 +35,16 @@ def deliver(
             head = repo.head()
             if obstacle := _obstacle(repo, branch):
                 break
-            if head == result.base:
+            if head == result.change.base:
                 if obstacle := _fast_forward(repo, result):
                     break
                 return replace(
-                    result, branch=branch, message=f"{result.message} Committed to {branch or 'HEAD'}."
+                    result.on(branch), message=f"{result.message} Committed to {branch or 'HEAD'}."
                 )
         obstacle = "The branch moved during the run."
-        replayed = guarded(partial(pipeline.regate, result, Snapshot(repo, head), settings, observer))
+        from dengine_action.run.regating import regate
+
+        replayed = guarded(partial(regate, result, Snapshot(repo, head), settings, observer))
         if replayed.outcome == "no_change":
             return replayed
         if replayed.outcome != "green":
@@ -54,7 +53,7 @@ def deliver(
         result = replayed
     name = held_on or _hold(repo, result)
     message = f"{result.message} {obstacle} The change waits on a branch; merge it with: dengine apply {name}"
-    return replace(result, outcome="held", branch=name, message=message)
+    return replace(result.on(name), outcome="held", message=message)
 
 
 def _obstacle(repo: Repo, branch: str | None) -> str:
@@ -71,22 +70,22 @@ def _uncommitted(repo: Repo) -> list[str]:
 
 def _fast_forward(repo: Repo, result: Result) -> str:
     """Git would bring back a file that the user has deleted, so it is not left to git alone to refuse."""
-    if in_the_way := sorted(set(_uncommitted(repo)) & set(result.files)):
+    if in_the_way := sorted(set(_uncommitted(repo)) & set(result.change.files)):
         return f"Uncommitted work in {', '.join(in_the_way[:5])} is in the way: commit or stash it."
     flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", "--no-squash")
     try:
-        repo.git("merge", *flags, str(result.commit))
+        repo.git("merge", *flags, str(result.change.commit))
     except GitFailure as failure:
         return f"Git would not merge it ({' '.join(failure.log.split())[:300]})."
     return ""
 
 
 def _hold(repo: Repo, result: Result) -> str:
-    words = re.findall(r"[a-z0-9]+", result.title.lower())
-    name = "-".join(["-".join(words)[:40].strip("-") or "change", str(result.commit)[:7]])
+    words = re.findall(r"[a-z0-9]+", result.change.title.lower())
+    name = "-".join(["-".join(words)[:40].strip("-") or "change", str(result.change.commit)[:7]])
     # A branch called dengine would block the whole dengine/ folder.
     branch = f"dengine-{name}" if repo.commit_of("refs/heads/dengine") else f"dengine/{name}"
-    repo.git("update-ref", f"refs/heads/{branch}", str(result.commit))
+    repo.git("update-ref", f"refs/heads/{branch}", str(result.change.commit))
     return branch
 
 
@@ -104,8 +103,8 @@ def held_change(repo: Repo, branch: str) -> Result:
             + (f"Held changes: {', '.join(held)}" if held else "No change is held.")
         )
     base = repo.commit_of(f"{commit}^")
-    follows_head = base and repo.git.attempt("merge-base", "--is-ancestor", base, "HEAD") is not None
+    follows_head = base and repo.git.ask("merge-base", "--is-ancestor", base, "HEAD") is not None
     if not (base and (is_as_held(branch, commit) or (follows_head and "dengine" in branch))):
         raise Failure(f"{branch} is not one held change: it has other commits. Merge it with git.")
     title = repo.git("log", "-1", "--no-show-signature", "--format=%s", commit)
-    return Result("green", "The gate passed.", title, base=base, commit=commit, branch=branch)
+    return Result("green", "The gate passed.", change=Change(title, base=base, commit=commit)).on(branch)

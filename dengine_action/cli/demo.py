@@ -10,6 +10,7 @@ import yaml
 from dengine_action.cli.commands import finish
 from dengine_action.cli.delivery import deliver
 from dengine_action.cli.terminal import Terminal
+from dengine_action.context.request import Request
 from dengine_action.model.recorded import serving
 from dengine_action.result import EXIT_CODES, Result
 from dengine_action.run import pipeline
@@ -47,9 +48,11 @@ def _play(scene: dict[str, Any], folder: Path) -> int:
             settings = Settings.model_validate(
                 {"llm_base_url": url, "llm_api_key": "none", "llm_model": "recorded", "max_repairs": 0}
             )
-            result = pipeline.run(Job(scene["request"]), Snapshot(repo, repo.head()), settings, terminal)
-        if result.calls:
-            result.notes.append("(The model's part was a recorded reply.)")
+            result = pipeline.run(
+                Job(Request(scene["request"])), Snapshot(repo, repo.head()), settings, terminal
+            )
+        if result.receipt.calls:
+            result = result.noting("(The model's part was a recorded reply.)")
         return deliver(result, repo, "main", settings, terminal)
 
     return finish(terminal, work)

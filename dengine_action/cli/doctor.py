@@ -10,15 +10,15 @@ import click
 
 from dengine_action.cli.commands import open_repo
 from dengine_action.cli.init import PLACEHOLDER, PR_SETTING, WORKFLOW
-from dengine_action.gate.workshop import open_workshop
+from dengine_action.gate.gate import open_gate
+from dengine_action.gate.policy import check_generators
+from dengine_action.gate.testing import failed_tests
 from dengine_action.model.prompts import Prompt
 from dengine_action.model.session import Session
 from dengine_action.plumbing.safety import printable
 from dengine_action.result import EXIT_CODES, Failure, Result, counted
-from dengine_action.run.stopping import INTERRUPTED, guarded, interrupt_on_signals
+from dengine_action.run.stopping import guarded, interrupt_on_signals
 from dengine_action.settings import Settings
-from dengine_action.typescript.compiler import find_compiler
-from dengine_action.typescript.projects import all_projects
 from dengine_action.workspace.process import environment, start
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -31,7 +31,7 @@ def examine(directory: Path) -> int:
     healthy = [_check("git", lambda: _version("git")), _check("Node", lambda: _version("node"))]
     if not _check("repo and settings", patient.repo):
         return EXIT_CODES["error"]
-    healthy += [_check("compiler and baseline", patient.baseline), _check("model", patient.model)]
+    healthy += [_check("gate", patient.baseline), _check("model", patient.model)]
     click.echo(f"note  {patient.workflow_advice()}")
     click.echo(f"note  Only GitHub can show this one. {PR_SETTING}")
     return 0 if all(healthy) else EXIT_CODES["error"]
@@ -39,7 +39,7 @@ def examine(directory: Path) -> int:
 
 def _check(subject: str, look: Callable[[], str]) -> bool:
     result = guarded(lambda: Result("green", look()))
-    if result.message == INTERRUPTED:
+    if result.was_interrupted:
         raise click.Abort
     label = click.style("FIX ", fg="red") if result.exit_code else click.style("ok  ", fg="green")
     click.echo(
@@ -73,25 +73,33 @@ class _Patient:
 
     def baseline(self) -> str:
         base, settings = self._opened
-        with open_workshop(base, settings, None) as workshop:
-            projects = all_projects(workshop.layout)
-            errors = workshop.errors_to_fix(projects)
-            with workshop.stage() as stage:
-                compilers = sorted(
-                    {find_compiler(stage.worktree, project.folder).name for project in projects}
-                )
-                tests = stage.run_command(settings.test_command) if settings.test_command else None
-        found = (
-            f"{', '.join(compilers)}, {counted(len(projects), 'project')}, {counted(len(errors), 'error')}"
+        with open_gate(base, settings) as gate, gate.held() as judge:
+            plan, survey = judge.survey_base(gate.everything)
+            tests = judge.run_tests(base, plan) if settings.test_command else None
+        lines = [
+            f"{check.described(report.checker)}: "
+            + (report.breakdown.ending if report.breakdown else counted(len(report.findings), "error"))
+            for check, report in survey.reports.items()
+        ]
+        lines += [
+            f"{check.subject} is not checked: {failure}" for check, failure in survey.uninstalled.items()
+        ]
+        lines += [mishap.said for mishap in survey.mishaps]
+        has_own = any(check.is_own for check in plan.checks)
+        found = "\n".join(
+            ["the repo's own check" if has_own else "no script checks types, so old errors may stay", *lines]
         )
+        red = [survey.reports[check] for check in survey.troubled if check.is_own]
+        errors = [finding for report in red for finding in report.binding_findings]
+        check_generators(errors, survey.mishaps)
+        if broken := next((report.breakdown for report in red if report.breakdown), None):
+            raise Failure(found, broken.tail)
         if errors and settings.gate == "strict":
             remedy = "Try `dengine run fix`, setup_command for generated types, or `gate: no-new-errors`."
-            raise Failure(f"{found}. {remedy}", "\n".join(map(str, errors[:5])))
-        if tests and not tests.ok:
-            raise Failure(
-                f"{found}, but test_command {tests.ending}. Mend the tests or the command.", tests.tail
-            )
-        return found
+            raise Failure(f"{found}\n{remedy}", "\n".join(map(str, errors[:5])))
+        if tests and not tests.ok and not failed_tests(tests):
+            raise Failure(f"{found}\ntest_command {tests.ending}. Mend the tests or the command.", tests.tail)
+        return found + (f"\n{counted(len(failed_tests(tests)), 'failing test')}" if tests else "")
 
     def model(self) -> str:
         _, settings = self._opened

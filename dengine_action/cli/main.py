@@ -10,8 +10,6 @@ from typing import Any
 
 import click
 
-from dengine_action.cli.deferring import defer_unused_packages
-
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _repo = click.option("--repo", type=Path, default=".", metavar="DIR", help="The repo, or a folder in it.")
@@ -29,6 +27,23 @@ _allow = click.option(
 )
 _yes = click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+
+
+def _trace(context: click.Context, option: click.Parameter, is_on: bool) -> None:
+    if is_on:
+        from dengine_action.plumbing.safety import printable
+        from dengine_action.plumbing.tracing import trace_to_stderr
+
+        trace_to_stderr(printable)
+
+
+_verbose = click.option(
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_trace,
+    help="Log each command and each phase's time.",
+)
 
 
 def _options(*options: _Decorator) -> _Decorator:
@@ -51,7 +66,7 @@ def dengine() -> None:
 
 @dengine.command()
 @click.argument("request", nargs=-1)
-@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _allow, _yes, _json)
+@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _allow, _yes, _json, _verbose)
 def run(
     request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
 ) -> int:
@@ -63,7 +78,7 @@ def run(
 
 @dengine.command()
 @click.argument("request", nargs=-1, required=True)
-@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _allow, _yes, _json)
+@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _allow, _yes, _json, _verbose)
 def plan(
     request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
 ) -> int:
@@ -75,7 +90,7 @@ def plan(
 
 @dengine.command()
 @click.argument("branch")
-@_options(_repo, _gate, _yes, _json)
+@_options(_repo, _gate, _yes, _json, _verbose)
 def apply(branch: str, repo: Path, yes: bool, as_json: bool, **flags: Any) -> int:
     """Merge a held change, after gating it again."""
     from dengine_action.cli import commands
@@ -85,7 +100,7 @@ def apply(branch: str, repo: Path, yes: bool, as_json: bool, **flags: Any) -> in
 
 @dengine.command()
 @click.argument("name")
-@_options(_repo, _mode, _max_repairs, _max_tokens, _gate, _allow, _json)
+@_options(_repo, _mode, _max_repairs, _max_tokens, _gate, _allow, _json, _verbose)
 def task(name: str, repo: Path, as_json: bool, **flags: Any) -> int:
     """Run one task of .dengine.yml here."""
     from dengine_action.cli import commands
@@ -112,7 +127,7 @@ def init(repo: Path, uses: str | None) -> int:
 
 
 @dengine.command()
-@_repo
+@_options(_repo, _verbose)
 def doctor(repo: Path) -> int:
     """Check git, Node, the compiler, the baseline and the model."""
     from dengine_action.cli.doctor import examine
@@ -133,7 +148,6 @@ def main() -> None:
     gc.set_threshold(200_000)
     # The worktree is prepared on a thread that mostly waits for git; it should not wait for us too.
     sys.setswitchinterval(0.0005)
-    defer_unused_packages()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

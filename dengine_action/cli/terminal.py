@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dengine_action.context.request import Request
 from dengine_action.plumbing.safety import printable, redact_all
 from dengine_action.result import Outcome, Result
 from dengine_action.run.job import Job, Observer
@@ -56,7 +57,7 @@ class Terminal(Observer):
             typed = files or split_list(
                 click.prompt("Files, by commas (Enter to have them chosen)", "", show_default=False, err=True)
             )
-            return Job(request, tuple(typed)), click.prompt("Mode", mode, type=modes, err=True)
+            return Job(Request(request), tuple(typed)), click.prompt("Mode", mode, type=modes, err=True)
         except click.Abort:
             raise KeyboardInterrupt from None
 
@@ -65,23 +66,25 @@ class Terminal(Observer):
         if self._as_json:
             click.echo(json.dumps(redact_all(result.as_json()), indent=2))
             return
-        is_error = result.outcome == "error"
-        _list(result.reasons, err=False)
-        for line in printable(result.diff).splitlines():
+        is_error, evidence = result.outcome == "error", result.evidence
+        _list(result.forecast.reasons, err=False)
+        for line in printable(result.change.diff).splitlines():
             is_heading = line.startswith(("diff ", "--- ", "+++ "))
             if not line.startswith("index "):
                 click.secho(line, bold=is_heading, fg=None if is_heading else _DIFF_COLOURS.get(line[:1]))
-        details = [*map(str, result.diagnostics[:_MOST_ERRORS]), result.log, *result.notes]
-        if result.unchecked:
-            details.append(f"No compiler checks: {', '.join(result.unchecked)}")
-        if result.skipped:
-            details.append(f"Left out by skip_projects: {', '.join(result.skipped)}")
+        details = [*map(str, evidence.findings[:_MOST_ERRORS]), result.log, *result.notes]
+        details += [f"Checked: {line}" for line in evidence.checks]
+        details += [f"Not checked: {line}" for line in evidence.gaps]
+        if evidence.unchecked:
+            details.append(f"No compiler checks: {', '.join(evidence.unchecked)}")
+        if evidence.skipped:
+            details.append(f"Left out by skip_projects: {', '.join(evidence.skipped)}")
         for detail in filter(None, details):
             click.echo(printable(detail), err=is_error)
         label = click.style(f"{result.outcome}:", fg=_COLOURS.get(result.outcome, "yellow"), bold=True)
         click.echo(f"{label} {printable(result.message)}", err=is_error)
-        if result.calls or not is_error:
-            click.secho(result.receipt, dim=True)
+        if result.receipt.calls or not is_error:
+            click.secho(str(result.receipt), dim=True)
 
 
 def _list(reasons: dict[str, str], *, err: bool) -> None:

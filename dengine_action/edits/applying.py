@@ -15,7 +15,7 @@ from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot
 
 
 @dataclass(frozen=True)
-class Policy:
+class Licence:
     may_suppress: bool = False
     is_repair: bool = False
     older_files: Container[str] = ()
@@ -29,7 +29,7 @@ class Applied:
 
 
 def apply_reply(
-    reply: Reply, snapshot: Snapshot, seen: Mapping[str, Container[int]], policy: Policy
+    reply: Reply, snapshot: Snapshot, seen: Mapping[str, Container[int]], licence: Licence
 ) -> Applied:
     """`seen` holds the lines that the model was shown, by path."""
     applied = Applied()
@@ -57,7 +57,7 @@ def apply_reply(
     for path, after in applied.changes.items():
         if any(folder in documents for folder in folders_above(path)):
             raise Refusal(f"{path} lies under another file of this reply.")
-        applied.notes += _check_text(path, snapshot.text(path) if path in snapshot else "", after, policy)
+        applied.notes += _check_text(path, snapshot.text(path) if path in snapshot else "", after, licence)
     return applied
 
 
@@ -74,21 +74,21 @@ def _check_it_fits_no_other_file(block: Block, snapshot: Snapshot, seen: Iterabl
             raise Refusal(f"A block may be for {block.path} or {other}. Put the path right above each block.")
 
 
-def _check_text(path: str, before: str, after: str | None, policy: Policy) -> list[str]:
-    if policy.is_repair and is_test(path) and path in policy.older_files:
+def _check_text(path: str, before: str, after: str | None, licence: Licence) -> list[str]:
+    if licence.is_repair and is_test(path) and path in licence.older_files:
         rules.check_test_keeps_its_strength(path, before, after)
-    if after is None and policy.is_repair and path in policy.older_files:
+    if after is None and licence.is_repair and path in licence.older_files:
         raise Refusal(f"A repair may not delete {path}. Mend it instead.")
     if after is None:
         return []
     if len(after) > MAX_FILE_BYTES or "\0" in after:
         raise Refusal(f"{path} would hold a NUL byte or be over the limit of {MAX_FILE_BYTES:,} bytes.")
     rules.check_no_placeholder(path, before, after)
-    if policy.is_repair:
+    if licence.is_repair:
         rules.check_no_type_escape(path, before, after)
     if not (suppression := rules.added_suppression(path, before, after)):
         return []
-    if not policy.may_suppress:
+    if not licence.may_suppress:
         raise Refusal(
             f"This adds {suppression} to {path}. Mend the error instead, "
             "unless the user passes `--allow suppressions`."

@@ -6,21 +6,13 @@ from collections.abc import Collection, Sequence
 
 from dengine_action.result import Refusal
 from dengine_action.settings import SETTINGS_FILES
-from dengine_action.source.kinds import LOCK_FILES, holds_secrets, is_tsconfig
+from dengine_action.source.kinds import INSTALL_SETTINGS, LOCK_FILES, holds_secrets, is_tsconfig
 from dengine_action.workspace.paths import folders_above
 from dengine_action.workspace.snapshot import Snapshot
 
 _PROTECTED_NAMES = {
-    *(
-        "package.json",
-        "pnpm-workspace.yaml",
-        ".npmrc",
-        ".yarnrc",
-        ".yarnrc.yml",
-        ".pnpmfile.cjs",
-        ".pnpmfile.mjs",
-    ),
-    *(".gitattributes", ".gitmodules", ".github", ".yarn"),
+    *("package.json", ".gitattributes", ".gitmodules", ".github", ".yarn"),
+    *INSTALL_SETTINGS,
     *LOCK_FILES,
     *SETTINGS_FILES,
 }
@@ -51,7 +43,7 @@ def check_location(path: str, snapshot: Snapshot) -> None:
 
 
 def check_permission(paths: Collection[str], allow: Sequence[str], configs: Collection[str]) -> list[str]:
-    """`configs` are the files that tsconfigs extend. Returns a note for each allowance that was used."""
+    """`configs` are the files that make up the gate. Returns a note for each allowance that was used."""
     notes = []
     for path in paths:
         named = not _PROTECTED_NAMES.isdisjoint(path.lower().split("/"))

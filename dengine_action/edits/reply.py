@@ -15,6 +15,7 @@ from dengine_action.edits.headings import (
 )
 from dengine_action.plumbing.safety import valid_unicode
 from dengine_action.result import Refusal
+from dengine_action.typescript.refactoring.requests import Move, Rename
 
 MAX_REPLY_CHARS = 500_000
 MAX_BLOCKS = 500
@@ -43,27 +44,6 @@ class Block:
 
     def split_at(self, divider: int) -> tuple[list[str], list[str]]:
         return list(self.lines[:divider]), list(self.lines[divider + 1 :])
-
-
-@dataclass(frozen=True)
-class Rename:
-    path: str
-    old: str
-    new: str
-
-    @property
-    def paths(self) -> tuple[str, ...]:
-        return (self.path,)
-
-
-@dataclass(frozen=True)
-class Move:
-    old: str
-    new: str
-
-    @property
-    def paths(self) -> tuple[str, ...]:
-        return (self.old, self.new)
 
 
 @dataclass

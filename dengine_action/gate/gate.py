@@ -1,179 +1,139 @@
-"""The gate: the verdict on one snapshot."""
+"""The gate as a run sees it: the worktree and its tools behind one lock, warmed up while the model thinks."""
 
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from functools import partial
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from shutil import which
 
-from dengine_action.gate.compiling import Compiles
-from dengine_action.gate.masking import is_type_checked, prove_types_are_checked
-from dengine_action.node.stage import CommandFailure, Stage
-from dengine_action.result import Diagnostic, Failure, LastingFailure, Refusal, counted
+from dengine_action.gate.check import Check
+from dengine_action.gate.fixers.fixer import Fixer, Mended
+from dengine_action.gate.judge import Errand, Judge
+from dengine_action.gate.policy import Verdict
+from dengine_action.node.dependencies import check_compiler_is_declared
+from dengine_action.node.workbench import Workbench
+from dengine_action.result import Failure, Finding, Refusal
 from dengine_action.settings import Settings
-from dengine_action.source.tsconfig import TsConfig
-from dengine_action.typescript.compiler import Report, find_compiler
-from dengine_action.typescript.projects import affected_projects
+from dengine_action.source.layout import Layout
+from dengine_action.typescript.compiler import NoCompiler, find_compiler
+from dengine_action.typescript.projects import main_projects
+from dengine_action.typescript.refactoring.refactorings import Refactorings
+from dengine_action.typescript.refactoring.requests import Recipe
+from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
-
-# "The inferred type cannot be named": linked packages lie outside the worktree, where no name reaches them.
-_CAUSED_BY_LINKS = ("TS2742", "TS2883")
-
-
-class ForeignChange(Refusal):
-    def __init__(self, paths: list[str], diff: str) -> None:
-        super().__init__(
-            f"The checks changed {', '.join(paths[:5])}, so the tree that passed is not the one to commit. "
-            "Make the command leave tracked files alone, or move that step to setup_command."
-        )
-        self.diff = diff
-
-
-@dataclass
-class Verdict:
-    problem: str = ""
-    """Empty when the gate is green."""
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    log: str = ""
-    was_already_red: bool = False
-    checks: list[str] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+from dengine_action.workspace.worktree import open_worktree
 
 
 class Gate:
-    """Errors that `reference` has too count as older than the change. With no reference, all are new."""
+    def __init__(self, bench: Workbench, settings: Settings, target: Snapshot | None) -> None:
+        self.layout = bench.base
+        self.base = bench.base.snapshot
+        self._bench = bench
+        self._judge = Judge(bench, settings, target)
+        self._lock = threading.RLock()
+        self._background = ThreadPoolExecutor(1)
+        self._warming: list[Future[None]] = []
+        self._warmed_paths: set[str] = set()
 
-    def __init__(self, stage: Stage, settings: Settings, reference: Snapshot | None) -> None:
-        self._reference = reference
-        self._stage = stage
-        self._worktree = stage.worktree
-        self._settings = settings
-        self._compiles = Compiles(stage)
-        self._baselines: dict[object, list[Diagnostic]] = {}
+    @property
+    def files(self) -> set[str]:
+        """The scripts and configs that make up the gate."""
+        return self._judge.own_check(self.layout).files
 
-    def warm_up(self, projects: list[TsConfig]) -> None:
-        projects = self._stage.unskipped(projects)
-        self._stage.prepare_ahead(projects)
-        self._compiles.warm_up(self._stage.base, projects)
+    def start(self) -> None:
+        """What needs no knowledge of the change: the install, and loading the compiler."""
 
-    def errors_to_fix(self, projects: list[TsConfig]) -> list[Diagnostic]:
-        base, projects = self._stage.base.snapshot, self._stage.unskipped(projects)
-        return self._new_among(self._compile(base, projects, ()).diagnostics, base, projects, ())
+        def install() -> None:
+            own = self._judge.own_check(self.layout)
+            self._bench.lay_out(self.base, [self.base.repo.folder])
+            if checks := list(filter(own.always_runs, own.checks)):
+                self._load_compiler(checks)
+            elif len(main_projects(self.layout)) == 1:
+                self._load_compiler(self._judge.plan(self.layout.code_files[:1], self.layout).checks)
 
-    def _new_among(
-        self, errors: list[Diagnostic], snapshot: Snapshot, projects: list[TsConfig], touched: Collection[str]
-    ) -> list[Diagnostic]:
-        if self._reference is None or not errors:
-            return errors
-        origins = self._reference.origins_in(snapshot)
-        configs = self._stage.layout_of(self._reference).configs
-        older = [configs[project.path] for project in projects if project.path in configs]
-        files = [origins.get(path, path) for path in touched]
-        key = (*(project.path for project in older), *files)
-        if key not in self._baselines:
-            self._baselines[key] = self._compile(self._reference, older, files).diagnostics
-        return _without(errors, self._baselines[key], origins)
+        self._in_background(install)
 
-    def judge(self, snapshot: Snapshot, also: Collection[TsConfig] = ()) -> Verdict:
-        touched = self._stage.base.snapshot.differing(snapshot)
-        affected = self._projects_for(snapshot, touched, also)
-        projects = self._stage.unskipped(affected, touched)
-        try:
-            report = self._compile(snapshot, projects, touched)
-        except CommandFailure as failure:
-            # Raises again if the base fails in the same way, which is no fault of the change.
-            self._stage.prepare(self._stage.base.snapshot, projects)
-            return Verdict(str(failure), log=failure.log)
-        verdict = self._weigh(report, snapshot, projects, touched) if report.diagnostics else Verdict()
-        if verdict.problem:
-            return verdict
-        compilers = (f"{it.path} ({find_compiler(self._worktree, it.folder).name})" for it in projects)
-        verdict.checks[:0] = compilers
-        verdict.skipped = [project.path for project in affected if project not in projects]
-        texts = snapshot.texts(report.listed.intersection(touched))
-        checked = {path for path, text in texts if is_type_checked(path, text, projects)}
-        verdict.unchecked = [path for path in touched if path in snapshot and path not in checked]
-        return self._tested(verdict)
+    def warm_up(self, paths: Collection[str]) -> None:
+        """Prepares the base for a change to these files. Nothing that it does can turn a verdict."""
 
-    def _projects_for(
-        self, snapshot: Snapshot, touched: list[str], also: Collection[TsConfig]
-    ) -> list[TsConfig]:
-        layout = self._stage.layout_of(snapshot)
-        # Only the base shows who imported a file or a package that is now gone.
-        layouts = dict.fromkeys((layout, self._stage.base))
-        projects = (*(project for it in layouts for project in affected_projects(it, touched)), *also)
-        return list(dict.fromkeys(layout.configs[it.path] for it in projects if it.path in layout.configs))
+        def prepare() -> None:
+            plan = self._judge.plan(paths, self.layout)
+            self._judge.work_ahead(plan)
+            self._load_compiler(plan.checks)
 
-    def _tested(self, verdict: Verdict) -> Verdict:
-        self._stage.undo_own_writes()
-        if command := self._settings.test_command:
-            finished = self._stage.run_command(command)
-            if not finished.ok:
-                problem = f"The change compiles, but test_command `{command}` {finished.ending}."
-                return Verdict(problem, log=finished.tail.replace(f"{self._worktree.root}/", ""))
-            verdict.checks.append(f"test_command: {command}")
-        paths, diff = self._worktree.foreign_changes()
+        if not self._warmed_paths.issuperset(paths):
+            self._warmed_paths.update(paths)
+            self._in_background(prepare)
+
+    def _load_compiler(self, checks: list[Check]) -> None:
+        for check in [it for it in checks if it.step.program in ("", "tsc") and it.configs][:1]:
+            with suppress(NoCompiler):
+                compiler = find_compiler(self._bench.worktree, check.folder, for_vue=not check.step.tokens)
+                self._bench.compilers.warm_up(compiler, check.configs[-1])
+
+    def _in_background(self, work: Callable[[], None]) -> None:
+        def locked() -> None:
+            with self._lock:
+                work()
+
+        self._warming.append(self._background.submit(locked))
+
+    def raise_known_trouble(self, *, wait: bool = False) -> None:
+        """A failed install should stop the run before it pays for another call."""
+        for warming in self._warming:
+            if wait or warming.done():
+                warming.result()
+
+    @contextmanager
+    def held(self) -> Iterator[Judge]:
+        self.raise_known_trouble(wait=True)
+        with self._lock:
+            yield self._judge
+
+    def check_not_ignored(self, paths: Collection[str]) -> None:
+        """By the base's own rules, which a generator may have added to."""
         if paths:
-            raise ForeignChange(paths, diff)
-        return verdict
+            with self.held():
+                self._bench.lay_out(self.base, [])
+                if ignored := self._bench.worktree.ignored(paths):
+                    raise Refusal(f"{ignored[0]} is ignored by git, so it cannot be part of a commit.")
 
-    def _compile(self, snapshot: Snapshot, projects: list[TsConfig], touched: Collection[str]) -> Report:
-        self._stage.prepare(snapshot, projects)
-        report = self._run_compilers(snapshot, projects, touched)
-        if report.strays or any(error.code in _CAUSED_BY_LINKS for error in report.diagnostics):
-            if self._stage.dependencies.stop_linking():
-                self._stage.residents.stop()
-                return self._compile(snapshot, projects, touched)
-            if report.strays:
-                raise LastingFailure(
-                    f"The compiler read {min(report.strays)} from the checkout instead of the changed copy. "
-                    "Replace the absolute path or link that leads there with a relative one."
-                )
-        return report
+    def refactor(self, recipe: Recipe, snapshot: Snapshot) -> tuple[Snapshot, str]:
+        with self.held():
+            return Refactorings(self._bench).carry_out(recipe, snapshot)
 
-    def _run_compilers(
-        self, snapshot: Snapshot, projects: list[TsConfig], touched: Collection[str]
-    ) -> Report:
-        existing = [path for path in touched if path in snapshot]
-        return self._compiles.run(self._stage.layout_of(snapshot), projects, existing)
+    def mend(self, fixer: Fixer, snapshot: Snapshot, findings: Sequence[Finding] = ()) -> Mended:
+        with self.held():
+            return fixer(self._bench, snapshot, findings)
 
-    def _weigh(
-        self, report: Report, snapshot: Snapshot, projects: list[TsConfig], touched: list[str]
-    ) -> Verdict:
-        """Tells the change's errors from those that were there before."""
-        errors = report.diagnostics
-        new = self._new_among(errors, snapshot, projects, touched)
-        old = len(errors) - len(new)
-        # The repo's own tsc never reports the errors in files that it passes over, so old ones may stay.
-        older = set(errors).difference(new)
-        old_may_stay = self._settings.gate == "no-new-errors" or older <= report.beyond_projects
-        if old_may_stay and not new:
-            self._stage.prepare(snapshot, projects)
-            compile_again = partial(self._run_compilers, snapshot, projects, touched)
-            prove_types_are_checked(self._worktree, snapshot, projects, report, compile_again)
-            return Verdict(checks=[f"No new errors; {counted(old, 'older error')} left as before"])
-        if old_may_stay:
-            return Verdict(f"The change does not compile: {counted(len(new), 'error')}.", new)
-        if missing := self._worktree.missing_submodules:
-            raise Failure(
-                f"The repo does not compile without its submodule {missing[0]}. "
-                "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
-            )
-        problem = (
-            f"The repo was already red: {counted(old, 'error')} from before the change, and {len(new)} new. "
-            "Fix the old ones, or use `--gate no-new-errors` to let only new errors count. "
-            "For missing generated types, set setup_command; to leave a side project out, skip_projects."
-        )
-        return Verdict(problem, list(dict.fromkeys([*new, *errors])), was_already_red=True)
+    def judge(self, snapshot: Snapshot, errand: Errand | None = None) -> tuple[Verdict, Snapshot]:
+        with self.held() as judge:
+            return judge.judge(snapshot, errand or Errand())
+
+    def errand(self, near: Collection[str] = ()) -> Errand:
+        """The errors that a change to these files would meet. With none, the working folder's."""
+        with self.held() as judge:
+            return judge.errand(near or self.everything)
+
+    @property
+    def everything(self) -> list[str]:
+        return [path for path in self.layout.code_files if is_within(path, self.base.repo.folder)]
+
+    def close(self) -> None:
+        self._bench.compilers.forget()
+        self._bench.worktree.sandbox.close()
+        self._background.shutdown(cancel_futures=True)
 
 
-def _without(errors: list[Diagnostic], before: list[Diagnostic], origins: dict[str, str]) -> list[Diagnostic]:
-    """A multiset difference that ignores line numbers, which any edit shifts."""
-    allowance = Counter((error.file, error.code, error.message) for error in before)
-    new = []
-    for error in errors:
-        key = (origins.get(error.file or "", error.file), error.code, error.message)
-        allowance[key] -= 1
-        if allowance[key] < 0:
-            new.append(error)
-    return new
+@contextmanager
+def open_gate(base: Snapshot, settings: Settings, target: Snapshot | None = None) -> Iterator[Gate]:
+    layout = Layout(base)
+    check_compiler_is_declared(layout, [project.folder for project in main_projects(layout)])
+    if not which("node"):
+        raise Failure("node was not found. Install Node.js, or put it on PATH.")
+    with open_worktree(base, settings.command_timeout) as worktree:
+        gate = Gate(Workbench(worktree, layout, settings), settings, target)
+        try:
+            yield gate
+        finally:
+            gate.close()

@@ -1,7 +1,6 @@
 """`dengine action`: from the runner's event to outputs and an exit status."""
 
 import time
-from dataclasses import replace
 
 from dengine_action.github import runner
 from dengine_action.github.events import trigger_of
@@ -12,6 +11,7 @@ from dengine_action.run.stopping import guarded, interrupt_on_signals
 def handle_event() -> int:
     started = time.monotonic()
     interrupt_on_signals()
+    runner.trace_if_debugging()
     is_unattended = bool(runner.given("request") or runner.given("task"))
     outputs: dict[str, str] = {}
 
@@ -33,6 +33,6 @@ def handle_event() -> int:
 
         return run_in_thread(trigger, event)
 
-    result = replace(guarded(work), seconds=round(time.monotonic() - started, 3))
+    result = guarded(work).since(started)
     runner.report(result, **outputs)
     return result.exit_code if is_unattended or result.outcome == "error" else 0

@@ -8,10 +8,11 @@ from urllib.parse import quote
 from dengine_action.github import markup, runner
 from dengine_action.github.commands import MARKER_START
 from dengine_action.plumbing.templating import render
-from dengine_action.result import Diagnostic, Result
+from dengine_action.result import Finding, Result
 
 MAX_BODY_CHARS = 60_000
 _MAX_LIST_CHARS = 9_000
+_MATCH_NAMES = {"exact": "exact match", "fuzzy": "**fuzzy** match"}
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
@@ -52,19 +53,19 @@ def tracking_issue(result: Result, request: str, failures: dict[str, str]) -> st
 def _of_result(name: str, result: Result, **values: Any) -> str:
     values |= {
         "result": result,
-        "errors": _bullets([_error(error, result) for error in result.diagnostics]),
-        "files": _bullets([f"{markup.code(path)}: {_how(path, result)}" for path in result.files]),
-        "checks": _bullets([markup.prose(check) for check in result.checks]),
+        "errors": _bullets([_error(error, result) for error in result.evidence.findings]),
+        "files": _bullets([f"{markup.code(path)}: {_how(path, result)}" for path in result.change.files]),
+        "checks": _bullets([markup.prose(check) for check in result.evidence.checks]),
         "unchecked": _bullets(
-            [f"{markup.code(path)}: no compiler checks this file" for path in result.unchecked]
-            + [f"{markup.code(path)}: left out by `skip_projects`" for path in result.skipped]
+            [f"{markup.code(path)}: no compiler checks this file" for path in result.evidence.unchecked]
+            + [f"{markup.code(path)}: left out by `skip_projects`" for path in result.evidence.skipped]
+            + [markup.prose(gap) for gap in result.evidence.gaps]
         ),
         "notes": _bullets([markup.prose(note) for note in result.notes]),
-        "ran_tests": any(check.startswith("test_command") for check in result.checks),
     }
     # The patch gets the room that the rest leaves.
     room = MAX_BODY_CHARS - len(_render(name, patch="", **values)) - 500
-    return _render(name, patch=markup.patch(result.diff, room), **values)[: MAX_BODY_CHARS - 200]
+    return _render(name, patch=markup.patch(result.change.diff, room), **values)[: MAX_BODY_CHARS - 200]
 
 
 def _render(name: str, **values: Any) -> str:
@@ -83,26 +84,25 @@ def _bullets(items: list[str]) -> str:
 
 
 def _how(path: str, result: Result) -> str:
-    if path in result.reasons:
-        return markup.prose(result.reasons[path])
-    steps = [match.how for match in result.matches if match.file == path]
+    if path in result.forecast.reasons:
+        return markup.prose(result.forecast.reasons[path])
+    steps = [match.how for match in result.change.matches if match.file == path]
     said = [
-        f"{how}{f' ({steps.count(how)} blocks)' if steps.count(how) > 1 else ''}"
+        _MATCH_NAMES.get(how, how) + (f" ({steps.count(how)} blocks)" if steps.count(how) > 1 else "")
         for how in dict.fromkeys(steps)
     ]
-    return ", ".join(said).replace("exact", "exact match").replace("fuzzy", "**fuzzy** match") or "changed"
+    return ", ".join(said) or "changed"
 
 
-def _error(error: Diagnostic, result: Result) -> str:
+def _error(error: Finding, result: Result) -> str:
     said = f"{error.code}: {markup.prose(error.message[:500])}"
     if not error.file:
         return said
     place = markup.code(f"{error.file}:{error.line}")
-    line = _line_before(error.file, error.line or 1, result.diff)
-    if result.base and line and "node_modules/" not in error.file:
-        place = (
-            f"[{place}]({runner.repo_url()}/blob/{result.base}/{quote(error.file, errors='replace')}#L{line})"
-        )
+    line = _line_before(error.file, error.line or 1, result.change.diff)
+    if result.change.base and line and "node_modules/" not in error.file:
+        file = f"{runner.repo_url()}/blob/{result.change.base}/{quote(error.file, errors='replace')}"
+        place = f"[{place}]({file}#L{line})"
     return f"{place} {said}"
 
 

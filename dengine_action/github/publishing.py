@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from dengine_action.github import messages
 from dengine_action.github.forge import ForgeFailure, Json
-from dengine_action.github.remote import PushRefused
+from dengine_action.github.remote import Cause, PushRefused
 from dengine_action.github.site import LogObserver, Site
 from dengine_action.plumbing.safety import inert
-from dengine_action.result import Failure, Result
-from dengine_action.run import pipeline
+from dengine_action.result import Delivery, Failure, Result
+from dengine_action.run.regating import regate
 from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings
 
@@ -51,7 +51,7 @@ class Publisher:
         existing: Json | None = None,
     ) -> Result:
         result = self._push(result, branch, base, replacing)
-        text = {"title": inert(result.title), "body": messages.pull_body(result, request, origin)}
+        text = {"title": inert(result.change.title), "body": messages.pull_body(result, request, origin)}
         if existing:
             return linked(result, self._forge.put("PATCH", f"/pulls/{existing['number']}", text))
 
@@ -67,7 +67,7 @@ class Publisher:
             if failure.status not in (409, 422) or not (found := find()):
                 raise Failure(f"{failure} The change is on the branch `{branch}`.") from None
             pull = found
-        return linked(replace(result, notes=[*result.notes, *self._decorate(pull["number"])]), pull)
+        return linked(result.noting(*self._decorate(pull["number"])), pull)
 
     def add_to_pull(self, result: Result, pull: Json, author: str) -> Result:
         branch = pull["head"]["ref"]
@@ -76,10 +76,10 @@ class Publisher:
                 pushed = self._push(result, branch, pull["base"]["ref"], None)
                 return linked(pushed, {**pull, "user": {"login": author}})
             except PushRefused as refusal:
-                if not refusal.branch_moved:
+                if refusal.cause is not Cause.BRANCH_MOVED:
                     raise
             self._site.remote.fetch(branch)
-            result = pipeline.regate(result, self._site.snapshot(branch), self._settings, LogObserver())
+            result = regate(result, self._site.snapshot(branch), self._settings, LogObserver())
             if result.outcome != "green":
                 return result
         raise Failure(f"{branch} keeps moving. Run the command again when it is quiet.")
@@ -90,26 +90,26 @@ class Publisher:
         while True:
             result = self._signed(result) if must_sign else result
             try:
-                self._site.remote.push(str(result.commit), branch, replacing=replacing)
-                return replace(result, branch=branch)
+                self._site.remote.push(str(result.change.commit), branch, replacing=replacing)
+                return result.on(branch)
             except PushRefused as refusal:
                 # Classic branch protection shows its rules only by refusing.
-                if must_sign or wanted is False or "signature" not in refusal.log:
+                if must_sign or wanted is False or refusal.cause is not Cause.UNSIGNED:
                     raise
                 must_sign = True
 
     def _signed(self, result: Result) -> Result:
         """GitHub signs a commit made through its API. The gated tree is already there, under the record."""
         git = self._site.remote.repo.git
-        headers, _, message = git("cat-file", "commit", str(result.commit)).partition("\n\n")
+        headers, _, message = git("cat-file", "commit", str(result.change.commit)).partition("\n\n")
         if "\ngpgsig" in headers:
             return result
         tree = headers.split()[1]
         commit = self._forge.put(
-            "POST", "/git/commits", {"message": message, "tree": tree, "parents": [result.base]}
+            "POST", "/git/commits", {"message": message, "tree": tree, "parents": [result.change.base]}
         )["sha"]
         self._site.remote.fetch_history(commit)
-        result = replace(result, commit=commit)
+        result = result.at(commit)
         self._remember(result)
         return result
 
@@ -140,9 +140,5 @@ def linked(result: Result, pull: Json) -> Result:
         else []
     )
     return replace(
-        result,
-        pr_url=pull["html_url"],
-        pr_number=pull["number"],
-        branch=pull["head"]["ref"],
-        notes=[*result.notes, *waits],
+        result.noting(*waits), delivery=Delivery(pull["head"]["ref"], pull["html_url"], pull["number"])
     )

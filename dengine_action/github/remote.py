@@ -1,11 +1,10 @@
-"""A private clone for one job. It borrows the checkout's objects, and never writes to the workspace."""
+"""A private clone for one job. It starts from the checkout's objects, and never writes to the workspace."""
 
-import os
 import re
 import shutil
-import stat
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from enum import Enum
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,24 +20,43 @@ _DEPTH_OF_A_RECORD = 3
 _TRACKING = "refs/remotes/origin/"
 _DENIED = r"error: 40[134]|denied|Authentication failed|could not read Username|not found"
 _FINAL = re.compile(rf"rejected\]|couldn't find remote ref|{_DENIED}")
-_REMEDIES = {
-    "workflow": "Changing .github/workflows takes an App token with the workflows permission.",
-    "signature|signed": "A rule requires signed commits. Set `signed_commits: true` in .dengine.yml.",
-    "GH006|GH013|protected|rule|hook declined": "A branch rule or hook forbids it. Let D-Engine push there.",
-    "stale info|fetch first|non-fast-forward": "The branch moved, and it is never forced. Try again.",
-    "cannot lock ref|refname conflict": "A branch named `dengine` may be in the way. Rename it.",
-    _DENIED: "Check github_token: the job needs `contents: write`.",
-}
+
+
+class Cause(Enum):
+    """Git and the forge give their reason only as text. Each has its sign in that, and its remedy."""
+
+    WORKFLOW = "workflow", "Changing .github/workflows takes an App token with the workflows permission."
+    UNSIGNED = (
+        "signature|signed",
+        "A rule requires signed commits. Set `signed_commits: true` in .dengine.yml.",
+    )
+    FORBIDDEN = (
+        "GH006|GH013|protected|rule|hook declined",
+        "A branch rule or hook forbids it. Let D-Engine push there.",
+    )
+    BRANCH_MOVED = (
+        "stale info|fetch first|non-fast-forward",
+        "The branch moved, and it is never forced. Try again.",
+    )
+    NAME_TAKEN = "cannot lock ref|refname conflict", "A branch named `dengine` may be in the way. Rename it."
+    DENIED = _DENIED, "Check github_token: the job needs `contents: write`."
+    UNKNOWN = "", "Rerun the job."
+
+    def __init__(self, sign: str, remedy: str) -> None:
+        self.sign = sign
+        self.remedy = remedy
+
+    @classmethod
+    def of(cls, log: str) -> "Cause":
+        said = re.sub(r"\w+://\S+|\b[0-9a-f]{7,}\b", "", log)
+        return next(cause for cause in cls if re.search(cause.sign, said))
 
 
 class PushRefused(Failure):
-    @property
-    def is_final(self) -> bool:
-        return bool(_FINAL.search(self.log))
-
-    @property
-    def branch_moved(self) -> bool:
-        return bool(re.search("fetch first|non-fast-forward", self.log))
+    def __init__(self, target: str, failure: GitFailure) -> None:
+        self.cause = Cause.of(failure.log.replace(target, ""))
+        self.is_final = not _may_pass(failure)
+        super().__init__(f"The push to {target} was refused. {self.cause.remedy}", failure.log)
 
 
 class Remote:
@@ -65,7 +83,7 @@ class Remote:
                 "fetch", "--no-tags", "--no-recurse-submodules", f"--depth={depth}", self._url, *refspecs
             )
         except GitFailure as failure:
-            raise Failure(f"{failure}. {_remedy(failure.log)}") from None
+            raise Failure(f"{failure}. {Cause.of(failure.log).remedy}") from None
 
     def tip(self, branch: str) -> str | None:
         return self.repo.commit_of(_TRACKING + branch)
@@ -82,9 +100,7 @@ class Remote:
         try:
             self._talk("push", "--no-verify", *arguments)
         except GitFailure as failure:
-            raise PushRefused(
-                f"The push to {target} was refused. {_remedy(failure.log.replace(target, ''))}", failure.log
-            ) from None
+            raise PushRefused(target, failure) from None
 
     def _talk(self, *arguments: str) -> None:
         retrying(_may_pass)(self._git, *arguments)
@@ -92,11 +108,6 @@ class Remote:
 
 def _may_pass(failure: Failure) -> bool:
     return isinstance(failure, GitFailure) and not _FINAL.search(failure.log)
-
-
-def _remedy(log: str) -> str:
-    said = re.sub(r"\w+://\S+|\b[0-9a-f]{7,}\b", "", log)
-    return next((remedy for sign, remedy in _REMEDIES.items() if re.search(sign, said)), "Rerun the job.")
 
 
 @contextmanager
@@ -111,36 +122,23 @@ def open_remote(workspace: Path, working_directory: str, url: str, token: str) -
         "user.name": "github-actions[bot]",
         "user.email": f"41898282+github-actions[bot]@users.noreply.{urlsplit(url).hostname}",
     }
-    with scratch_folder() as scratch, _credentials_hidden(checkout):
-        # So that the repo's tests may run git. No secret is stored here.
+    with scratch_folder() as scratch:
+        # So that the repo's tools may read the objects. No secret is stored here.
         scratch.chmod(0o711)
         git = Git(scratch, identity)
         git("init", "--quiet", "--template=")
-        _borrow_objects(checkout / ".git", scratch / ".git")
+        _copy_objects(checkout / ".git", scratch / ".git")
         yield Remote(
             Repo(git, scratch / ".git", checkout, "/".join(folder.relative_to(checkout).parts)), url, token
         )
 
 
-def _borrow_objects(theirs: Path, ours: Path) -> None:
+def _copy_objects(theirs: Path, ours: Path) -> None:
     is_partial = any(theirs.glob("objects/pack/*.promisor"))
     if (theirs / "objects").is_dir() and not is_partial:
-        (ours / "objects/info/alternates").write_text(f"{theirs / 'objects'}\n")
+        # Not borrowed: the workspace is closed to the sandbox's uid.
+        shutil.copytree(
+            theirs / "objects", ours / "objects", copy_function=shutil.copyfile, dirs_exist_ok=True
+        )
         if (theirs / "shallow").exists():
             shutil.copyfile(theirs / "shallow", ours / "shallow")
-
-
-@contextmanager
-def _credentials_hidden(checkout: Path) -> Iterator[None]:
-    """actions/checkout leaves its token in files that the sandbox's uid could read."""
-    with ExitStack() as restore:
-        if os.geteuid() == 0 and (checkout / ".git").is_dir():
-            configs = [checkout / ".git/config", *checkout.glob(".git/modules/**/config")]
-            for folder in {os.environ.get("RUNNER_TEMP", "/github/runner_temp"), "/github/runner_temp"}:
-                configs += Path(folder).glob("git-credentials-*")
-            for file in (file for file in configs if file.is_file()):
-                if re.search(rb"(?i)extraheader|://[^/\s]+@", file.read_bytes()):
-                    mode = stat.S_IMODE(file.stat().st_mode)
-                    restore.callback(file.chmod, mode)
-                    file.chmod(mode & ~stat.S_IRWXO)
-        yield

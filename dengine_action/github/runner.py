@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dengine_action.plumbing.safety import printable, redact, redact_all
+from dengine_action.plumbing.tracing import trace_to_stderr
 from dengine_action.result import Failure, Result
 
 _LONGEST_OUTPUT_DIFF = 200_000
@@ -47,25 +48,30 @@ def _without_commands(text: str) -> str:
     return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1| :", printable(text)).replace("##[", "## [")
 
 
+def trace_if_debugging() -> None:
+    if os.environ.get("RUNNER_DEBUG") == "1":
+        trace_to_stderr(_without_commands)
+
+
 def log(text: str) -> None:
     print(_without_commands(text), flush=True)
 
 
 def report(result: Result, **more_outputs: str) -> None:
     for text in (
-        result.diff if result.exit_code else "",
-        *map(str, result.diagnostics),
+        result.change.diff if result.exit_code else "",
+        *map(str, result.evidence.findings),
         result.log,
         *result.notes,
     ):
         if text:
             log(text)
-    log(f"{result.outcome}: {result.message} {result.pr_url or ''}")
+    log(f"{result.outcome}: {result.message} {result.delivery.pr_url or ''}")
     if result.outcome == "error":
         line = " ".join(_without_commands(result.message).split())[:_LONGEST_ANNOTATION]
         print(f"::error title=D-Engine::{line.replace('%', '%25')}", file=sys.stderr)
     if result.outcome != "ignored":
-        log(result.receipt)
+        log(str(result.receipt))
     facts = redact_all(result.as_json()) | {"prompt": ""}
     facts["diff"] = facts["diff"][:_LONGEST_OUTPUT_DIFF]
     outputs = {name: facts[name] for name in ("outcome", "pr_url", "pr_number", "branch", "tokens")}

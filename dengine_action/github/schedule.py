@@ -9,9 +9,9 @@ from dengine_action.github import markup, messages, runner
 from dengine_action.github.publishing import BRANCH_PREFIX
 from dengine_action.github.site import Site, open_forge, open_site
 from dengine_action.github.task import Assignment, TaskRun
-from dengine_action.result import Failure, Result
+from dengine_action.result import Failure, Receipt, Result
 from dengine_action.run.records import NAMESPACE, digest, task_key
-from dengine_action.run.stopping import INTERRUPTED, guarded
+from dengine_action.run.stopping import guarded
 from dengine_action.settings import Task, split_list
 
 
@@ -47,7 +47,7 @@ def run_unattended(event_name: str, event: dict[str, Any], outputs: dict[str, st
                 results[name] = guarded(TaskRun(site, settings, assignment).run)
                 heading = f"### {markup.code(name)}\n\n" if wanted else ""
                 runner.summarise(heading + messages.outcome(results[name], in_thread=False))
-                if results[name].message == INTERRUPTED:
+                if results[name].was_interrupted:
                     break
         return _together(results)
 
@@ -73,12 +73,5 @@ def _together(results: dict[str, Result]) -> Result:
     if len(results) <= 1:
         return next(iter(results.values()), Result("no_change", "The `tasks` output lists the tasks."))
     worst = max(results.values(), key=lambda result: (result.exit_code, result.outcome == "green"))
-    costs = [result.cost for result in results.values() if result.cost is not None]
-    return replace(
-        worst,
-        notes=[
-            f"{name}: {result.outcome}. {result.pr_url or result.message}" for name, result in results.items()
-        ],
-        calls=[call for result in results.values() for call in result.calls],
-        cost=sum(costs) if costs else None,
-    )
+    notes = [f"{name}: {it.outcome}. {it.delivery.pr_url or it.message}" for name, it in results.items()]
+    return replace(worst, notes=notes, receipt=Receipt.total([it.receipt for it in results.values()]))

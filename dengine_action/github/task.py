@@ -10,14 +10,12 @@ from dengine_action.github.remote import PushRefused
 from dengine_action.github.site import LogObserver, Site
 from dengine_action.github.tracking import track
 from dengine_action.result import Result
-from dengine_action.run import pipeline
-from dengine_action.run.job import Job
-from dengine_action.run.records import NAMESPACE, Record, digest, task_signature
-from dengine_action.run.sweep import DECLINED, sweep
+from dengine_action.run.records import NAMESPACE, TaskRecord, digest, task_signature
+from dengine_action.run.regating import regate
+from dengine_action.run.sweep import DECLINED
+from dengine_action.run.tasks import take_turn, would_end_alike
 from dengine_action.settings import Settings, Task
 
-# Stands in for the inputs of a result that was shown no file.
-_MANIFEST = "package.json"
 _OPEN = "Its PR is still open."
 _DECLINED = "Its PR was closed unmerged, so it stays declined. Reopen the PR, or reword the request."
 _NOT_OURS = "Its branch has commits by someone else, so it is left alone. Delete the branch to go on."
@@ -45,8 +43,8 @@ class TaskRun:
         self._tip = site.remote.tip(self._branch)
         self._base = site.snapshot(assignment.base)
         self._signature = task_signature(self._task, settings)
-        self._last = site.records.read(self._key) or Record(result=Result("no_change", ""), finished=True)
-        self._record = self._last.model_copy(deep=True)
+        self._last = site.records.read(self._key, TaskRecord) or TaskRecord(finished=True)
+        self._record = self._last
         self._is_same_task = self._last.signature == self._signature
         self._started = time.monotonic()
 
@@ -55,21 +53,20 @@ class TaskRun:
         if reason := self._reason_to_rest(pull):
             resting = Result("no_change", reason)
             return linked(resting, pull) if pull else resting
-        if self._has_nothing_new():
+        if would_end_alike(self._task, self._last, self._base, self._settings):
             known = self._last.result.free()
             known = known if self._last.finished else self._conclude(known)
-            return replace(known, notes=[*known.notes, _FREE])
+            return known.noting(_FREE)
         # A token that cannot push would lose the result, and pay for it again every night.
         self._site.remote.push_record(NAMESPACE + self._key, dry_run=True, source=self._base.revision)
-        result = self._undelivered() or self._fresh(pull)
-        result = replace(result, seconds=round(time.monotonic() - self._started, 3))
+        result = (self._undelivered() or self._fresh(pull)).since(self._started)
         if result.outcome == "green":
-            self._record.offered, self._record.refreshed_for = result.files, ""
+            self._record = replace(self._record, offered=result.change.files, refreshed_for="")
             result = self._deliver(result, pull if _state_of(pull) == "open" else None)
-        elif result.calls:
+        elif result.receipt.calls:
             if _state_of(pull) == "open" and not result.retryable:
-                self._record.refreshed_for = self._refresh_inputs()
-                result.notes.append(
+                self._record = replace(self._record, refreshed_for=self._refresh_inputs())
+                result = result.noting(
                     "The task's open PR conflicts and could not be refreshed. It can be closed."
                 )
             self._keep(result)
@@ -97,75 +94,36 @@ class TaskRun:
         self._site.remote.fetch_history(str(self._tip))
         return self._base.replayed(f"{self._tip}^", str(self._tip)) is None
 
-    def _has_nothing_new(self) -> bool:
-        last = self._last
-        is_settled = bool(last.inputs) and last.result.outcome != "green" and not last.result.retryable
-        is_unchanged = all(self._base.oid(path) == oid for path, oid in last.inputs.items())
-        if not (self._is_same_task and is_settled and is_unchanged):
-            return False
-        # Old errors can be mended from any file, and looking costs no tokens.
-        may_be_mended = last.result.was_already_red and last.result.base != self._base.revision
-        near = [path for path in last.inputs if path != _MANIFEST]
-        return not may_be_mended or pipeline.has_errors(self._base, near, self._settings)
-
     def _undelivered(self) -> Result | None:
         """A change that was paid for, but that the forge did not take."""
         last = self._last
         if last.finished or last.result.outcome != "green" or not self._is_same_task:
             return None
         self._site.fetch_change(self._key)
-        result = pipeline.regate(last.result.free(), self._base, self._settings, LogObserver())
+        result = regate(last.result.free(), self._base, self._settings, LogObserver())
         if result.outcome == "green" or result.retryable:
             return result
-        self._reopen(last.result.files)
+        self._record = self._record.reopened(last.result.change.files)
         return None
 
     def _fresh(self, pull: Json | None) -> Result:
-        task, record, last = self._task, self._record, self._last
-        if pull and _state_of(pull) == "declined" and last.outlived != pull["number"]:
-            record.outlived = pull["number"]
-            record.progress |= {path: [DECLINED] for path in last.offered}
-        if _state_of(pull) == "open":
-            self._reopen(last.offered)
-        if not self._is_same_task:
-            is_reworded = last.request != task.request
-            self._reopen(
-                [path for path, oids in record.progress.items() if is_reworded or DECLINED not in oids]
-            )
-        record.request, record.signature = task.request, self._signature
-        if task.each:
-            return self._sweep()
-        job = Job(task.request, tuple(task.files), unattended=True)
-        result = pipeline.run(job, self._base, self._settings, LogObserver())
-        self._depend_on(result, [*result.shown, *result.files] or [_MANIFEST])
-        return result
-
-    def _sweep(self) -> Result:
         record = self._record
-        swept = sweep(self._task, self._base, record.progress, self._settings, LogObserver())
-        had_no_turn = {path for path, oids in swept.progress.items() if record.progress.get(path) == oids}
-        record.failures = {path: why for path, why in record.failures.items() if path in had_no_turn}
-        record.failures |= {path: ending.message for path, ending in swept.failures.items()}
-        record.progress, record.inputs = swept.progress, {}
-        if swept.is_blocked:
-            self._depend_on(swept.result, [_MANIFEST])
-        return swept.result
-
-    def _depend_on(self, result: Result, paths: list[str]) -> None:
-        """A result that cost nothing is simply worked out again."""
-        paths = [*paths, *(error.file for error in result.diagnostics if error.file)] if result.calls else []
-        self._record.inputs = {path: self._base.oid(path) for path in sorted(paths)}
-
-    def _reopen(self, paths: list[str]) -> None:
-        for path in paths:
-            self._record.progress.pop(path, None)
+        if pull and _state_of(pull) == "declined" and record.outlived != pull["number"]:
+            declined = {path: [DECLINED] for path in record.offered}
+            record = replace(record, outlived=pull["number"], progress=record.progress | declined)
+        if _state_of(pull) == "open":
+            record = record.reopened(record.offered)
+        result, self._record = take_turn(self._task, record, self._base, self._settings, LogObserver())
+        return result
 
     def _deliver(self, result: Result, open_pull: Json | None) -> Result:
         refusal = self._keep(result)
         if self._settings.mode == "shadow":
-            held = replace(result, outcome="held", branch=self._branch)
+            held = replace(result.on(self._branch), outcome="held")
             push = self._site.remote.push
-            return keeping_the_patch(held, lambda: push(str(held.commit), self._branch, replacing=self._tip))
+            return keeping_the_patch(
+                held, lambda: push(str(held.change.commit), self._branch, replacing=self._tip)
+            )
         delivered = keeping_the_patch(
             result,
             lambda: Publisher(self._site, self._settings, self._keep).open_pull(
@@ -180,16 +138,17 @@ class TaskRun:
         )
         if refusal and refusal.is_final and delivered.outcome == "error":
             # The forge takes this commit under no ref, so asking the model for it again would not help.
-            return replace(delivered, commit=None, retryable=False)
+            return replace(delivered.at(None), retryable=False)
         return delivered
 
     def _keep(self, result: Result, *, finished: bool = False) -> PushRefused | None:
-        record = self._record
-        if result.commit:
-            on_the_branch = [commit for commit in record.pushed if commit == self._tip]
-            record.pushed = [*on_the_branch, result.commit]
-        record.result, record.finished, record.written_at = result, finished, time.time()
-        return self._site.keep(self._key, record)
+        pushed = self._record.pushed
+        if commit := result.change.commit:
+            pushed = [*(it for it in pushed if it == self._tip), commit]
+        self._record = replace(
+            self._record, pushed=pushed, result=result, finished=finished, written_at=time.time()
+        )
+        return self._site.keep(self._key, self._record)
 
     def _conclude(self, result: Result) -> Result:
         record, last = self._record, self._last
@@ -199,8 +158,9 @@ class TaskRun:
         )
         if self._assignment.is_tracked and not (is_repeat and record.issue):
             title = self._assignment.name or self._task.request
-            record.issue, trouble = track(self._site.forge, self._key, title, record, result)
-            result = replace(result, notes=[*result.notes, *trouble])
+            issue, trouble = track(self._site.forge, self._key, title, record, result)
+            record = self._record = replace(record, issue=issue)
+            result = result.noting(*trouble)
         if result.retryable and record.result.outcome == "green" and not record.finished:
             self._keep(record.result)
         elif not is_repeat or record != last:

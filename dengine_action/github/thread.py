@@ -13,7 +13,7 @@ from dengine_action.github.site import Site, open_forge, open_site
 from dengine_action.github.status import Status
 from dengine_action.github.verbs import Verbs
 from dengine_action.result import Failure, Result
-from dengine_action.run.records import NAMESPACE, Record
+from dengine_action.run.records import NAMESPACE, CommandRecord
 from dengine_action.run.stopping import guarded
 
 _MAY_WRITE = ("owner", "admin", "maintain", "write")
@@ -55,20 +55,20 @@ class _Conversation:
         self._site = site
         self._status = status
         self._started = time.monotonic()
-        self._record: Record | None = None
+        self._record: CommandRecord | None = None
 
     def run(self) -> Result:
         trigger = self._trigger
         result = guarded(self._work)
         if self._record and self._record.finished:
             return self._record.result.free()
-        text = messages.outcome(self._timed(result), in_thread=True, this_pull=trigger.number)
+        text = messages.outcome(result.since(self._started), in_thread=True, this_pull=trigger.number)
         runner.summarise(text)
         # Nobody asked about a CI failure that is not a compile error.
-        if trigger.actor or result.calls or result.outcome not in ("no_change", "ignored"):
+        if trigger.actor or result.receipt.calls or result.outcome not in ("no_change", "ignored"):
             result = keeping_the_patch(result, lambda: self._status.say(text))
         if self._record and result.outcome != "error":
-            self._site.keep(trigger.key, self._record.model_copy(update={"result": result, "finished": True}))
+            self._site.keep(trigger.key, replace(self._record, result=result, finished=True))
         return result
 
     def _work(self) -> Result:
@@ -79,7 +79,7 @@ class _Conversation:
         is_closed = pull is not None and pull["state"] != "open"
         base = pull["head"]["ref"] if pull and not is_closed else site.default_branch
         site.remote.fetch(site.default_branch, base, records=f"{NAMESPACE}{trigger.number}-")
-        self._record = earlier = site.records.read(trigger.key)
+        self._record = earlier = site.records.read(trigger.key, CommandRecord)
         if earlier and earlier.finished:
             return earlier.result
         if is_closed:
@@ -93,7 +93,7 @@ class _Conversation:
         verbs = Verbs(trigger, site, pull, base)
         if earlier and (applied := verbs.applied(trigger.key)):
             return applied
-        if earlier and earlier.result.commit:
+        if earlier and earlier.result.change.commit:
             site.fetch_change(trigger.key)
         record = earlier or verbs.carry_out()
         result = record.result
@@ -105,19 +105,17 @@ class _Conversation:
             result = keeping_the_patch(result, lambda: self._publish(record, pull, base, bool(verbs.opener)))
         return result.free() if earlier else result
 
-    def _keep(self, record: Record) -> Failure | None:
+    def _keep(self, record: CommandRecord) -> Failure | None:
         """Before anything is published, so that a rerun never pays twice."""
         self._record = record
         result = record.result
-        is_worth_it = result.commit or result.calls or result.outcome == "planned"
+        is_worth_it = result.change.commit or result.receipt.calls or result.outcome == "planned"
         return self._site.keep(self._trigger.key, record) if is_worth_it else None
 
-    def _publish(self, record: Record, pull: Json | None, base: str, is_our_pull: bool) -> Result:
-        trigger, result = self._trigger, self._timed(record.result)
+    def _publish(self, record: CommandRecord, pull: Json | None, base: str, is_our_pull: bool) -> Result:
+        trigger, result = self._trigger, record.result.since(self._started)
         settings = self._site.settings(record.flags)
-        publisher = Publisher(
-            self._site, settings, lambda signed: self._keep(record.model_copy(update={"result": signed}))
-        )
+        publisher = Publisher(self._site, settings, lambda signed: self._keep(replace(record, result=signed)))
         if pull and (settings.push_to_pr or is_our_pull):
             return publisher.add_to_pull(result, pull, self._status.author)
         branch = BRANCH_PREFIX + trigger.key
@@ -125,8 +123,5 @@ class _Conversation:
         if may_be_a_rerun and (opened := self._site.forge.pull_from(branch)):
             return linked(result, opened)
         origin = messages.Origin(pull=trigger.number) if pull else messages.Origin(issue=trigger.number)
-        request = result.title if record.request == "fix" else record.request
+        request = result.change.title if record.request == "fix" else record.request
         return publisher.open_pull(result, request, branch, base, origin=origin)
-
-    def _timed(self, result: Result) -> Result:
-        return replace(result, seconds=round(time.monotonic() - self._started, 3))

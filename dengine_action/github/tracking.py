@@ -4,12 +4,14 @@ from dengine_action.github import messages
 from dengine_action.github.forge import Forge, ForgeFailure, Json
 from dengine_action.plumbing.safety import inert
 from dengine_action.result import Result
-from dengine_action.run.records import Record
+from dengine_action.run.records import TaskRecord
 
 _GONE = (404, 410)
 
 
-def track(forge: Forge, key: str, title: str, record: Record, result: Result) -> tuple[int | None, list[str]]:
+def track(
+    forge: Forge, key: str, title: str, record: TaskRecord, result: Result
+) -> tuple[int | None, list[str]]:
     """The issue's number while the task fails, and a note if the forge would not keep it."""
     marker = messages.marker(key)
 

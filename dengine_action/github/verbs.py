@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from dengine_action.context.request import Part, Request
 from dengine_action.github import runner
 from dengine_action.github.events import Trigger
 from dengine_action.github.forge import Json
@@ -12,8 +13,9 @@ from dengine_action.github.site import LogObserver, Site
 from dengine_action.result import Result
 from dengine_action.run import pipeline
 from dengine_action.run.job import Job
-from dengine_action.run.records import NAMESPACE, Record
-from dengine_action.settings import Settings, split_list
+from dengine_action.run.records import NAMESPACE, CommandRecord, Record
+from dengine_action.run.regating import regate
+from dengine_action.settings import split_list
 
 _NOTHING_WAITS = (
     "No plan or held change waits in this thread. Make one with `/dengine plan REQUEST` or `--mode shadow`."
@@ -35,9 +37,9 @@ class Verbs:
             return None
         key = self._branch.removeprefix(BRANCH_PREFIX)
         self._site.remote.fetch(records=NAMESPACE + key)
-        return self._site.records.read(key)
+        return self._site.records.read(key, Record)
 
-    def carry_out(self) -> Record:
+    def carry_out(self) -> CommandRecord:
         trigger, command = self._trigger, self._trigger.command
         if command.verb == "apply":
             return self._apply()
@@ -47,18 +49,19 @@ class Verbs:
         request = "fix" if command.verb == "fix" else command.request or trigger.topic
         files = [*typed.get("file", []), *filter(None, [trigger.place])] or split_list(runner.given("files"))
         settings = self._site.settings(flags)
-        job = self._job(request, files, trigger.background, settings)
+        job = self._job(request, files, trigger.background)
         if command.verb == "plan":
             from dengine_action.run.planning import plan
 
-            result = replace(plan(job, self._base, settings), prompt="")
+            result = plan(job, self._base, settings)
+            result = replace(result, forecast=replace(result.forecast, prompt=""))
         else:
             result = pipeline.run(job, self._base, settings, LogObserver())
         result = _held_in(settings.mode, result)
-        return Record(request=request, background=trigger.background, result=result, flags=flags)
+        return CommandRecord(request=request, background=trigger.background, result=result, flags=flags)
 
-    def _job(self, request: str, files: list[str], background: str, settings: Settings) -> Job:
-        job = Job(request, tuple(files))
+    def _job(self, request: str, files: list[str], background: str) -> Job:
+        job = Job(Request(request), tuple(files))
         if self._pull is None:
             return job
         remote, merges_into = self._site.remote, self._pull["base"]["ref"]
@@ -68,40 +71,40 @@ class Verbs:
         ]
         if self._trigger.command.verb == "fix":
             known.append(self._trigger.command.request)
-        if job.is_fix and settings.gate == "no-new-errors":
+        if job.is_fix:
             remote.fetch(merges_into)
-            job = replace(job, target=remote.tip(merges_into))
+            job = replace(job, target=self._site.snapshot(merges_into))
         nearby = self._site.forge.files_of(self._trigger.number) if job.is_fix or not files else []
-        return replace(job, background="\n".join(filter(None, known)), nearby=tuple(nearby))
+        return replace(job, request=Request(request, tuple(map(Part, known))), nearby=tuple(nearby))
 
     def applied(self, key: str) -> Result | None:
         """Set if an `apply` has delivered that record's change."""
-        for record in self._site.records.read_all(f"{self._trigger.number}-").values():
+        for record in self._site.records.of_thread(self._trigger.number).values():
             if record.applies == key and record.finished and record.result.outcome == "green":
-                return Result("no_change", "It is applied already.", pr_url=record.result.pr_url)
+                return Result("no_change", "It is applied already.", delivery=record.result.delivery)
         return None
 
-    def _apply(self) -> Record:
+    def _apply(self) -> CommandRecord:
         """Takes the change from the records, which only writers can push, and never from a comment."""
         site = self._site
-        records = site.records.read_all(f"{self._trigger.number}-")
+        records = site.records.of_thread(self._trigger.number)
         waiting = [key for key, record in records.items() if record.is_waiting]
         if not waiting:
-            return Record(result=Result("no_change", _NOTHING_WAITS))
+            return CommandRecord(result=Result("no_change", _NOTHING_WAITS))
         key = max(waiting, key=lambda key: records[key].written_at)
         source = records[key]
         if applied := self.applied(key):
-            return Record(result=applied)
+            return CommandRecord(result=applied)
         settings = site.settings(source.flags)
         if source.result.outcome == "planned":
-            job = self._job(source.request, source.result.picks, source.background, settings)
+            job = self._job(source.request, source.result.forecast.picks, source.background)
             result = _held_in(
                 source.flags.get("mode"), pipeline.run(job, self._base, settings, LogObserver())
             )
         else:
             site.fetch_change(key)
-            result = pipeline.regate(source.result.free(), self._base, settings, LogObserver())
-        return Record(request=source.request, result=result, flags=source.flags, applies=key)
+            result = regate(source.result.free(), self._base, settings, LogObserver())
+        return CommandRecord(request=source.request, result=result, flags=source.flags, applies=key)
 
 
 def _held_in(mode: str | None, result: Result) -> Result:

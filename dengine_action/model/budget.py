@@ -2,7 +2,7 @@
 
 import re
 
-from dengine_action.result import Call, CallKind, LastingFailure
+from dengine_action.result import Call, CallKind, LastingFailure, Receipt
 from dengine_action.settings import Settings
 
 # Each piece is at most one token in common tokenizers, bar rare words, which the margin covers.
@@ -36,6 +36,10 @@ class Budget:
     @property
     def left(self) -> int:
         return self._settings.max_tokens - sum(call.input_tokens + call.output_tokens for call in self.calls)
+
+    @property
+    def receipt(self) -> Receipt:
+        return Receipt(self.calls, cost_of(self.calls, self._settings))
 
     def output_cap(self, kind: CallKind, input_tokens: int) -> int:
         room = self.left - input_tokens

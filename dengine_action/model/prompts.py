@@ -7,8 +7,8 @@ from typing import Any
 from dengine_action.plumbing.safety import redact
 from dengine_action.plumbing.templating import render
 from dengine_action.result import CallKind
-from dengine_action.run.job import TITLE_LENGTH
 
+TITLE_LENGTH = 72
 _SEPARATOR = "\n--- user ---\n"
 
 

@@ -12,7 +12,7 @@ from dengine_action.model.budget import estimate_tokens
 
 
 @dataclass(frozen=True)
-class Request:
+class Incoming:
     handler: BaseHTTPRequestHandler
     body: Any
 
@@ -54,13 +54,13 @@ class Request:
 
 
 @contextmanager
-def serving(answer: Callable[[Request], None]) -> Iterator[str]:
+def serving(answer: Callable[[Incoming], None]) -> Iterator[str]:
     """Yields the base URL."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             with suppress(ConnectionError):
-                answer(Request(self, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+                answer(Incoming(self, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
 
         def log_message(self, format: str, *args: Any) -> None:
             pass

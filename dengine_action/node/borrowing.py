@@ -12,7 +12,7 @@ from dengine_action.workspace.paths import join
 from dengine_action.workspace.process import environment, start
 from dengine_action.workspace.worktree import Worktree
 
-_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
+CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
 
 
 def remove_modules(worktree: Worktree, folders: Iterable[str]) -> None:
@@ -66,7 +66,7 @@ class _Mirror:
         to_copy = []
         for entry in theirs.iterdir():
             place = ours / entry.name
-            if entry.name in _CACHES or any(output.is_relative_to(place) for output in self.outputs):
+            if entry.name in CACHES or any(output.is_relative_to(place) for output in self.outputs):
                 continue
             if entry.name.startswith(("@", ".bin")) and entry.is_dir():
                 self.fill(place, entry.resolve())

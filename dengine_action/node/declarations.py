@@ -6,37 +6,37 @@ from collections.abc import Iterator
 from shutil import rmtree
 
 from dengine_action.node.siblings import Build, builds_of
-from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test, without_extension
+from dengine_action.source.kinds import CODE, DECLARATIONS, TYPESCRIPT, is_test, without_extension
 from dengine_action.source.layout import Layout, relative_specifier
 from dengine_action.source.packages import Package
+from dengine_action.source.specifiers import respelt, specifiers_in
 from dengine_action.typescript.compiler import derived_config, find_compiler
-from dengine_action.typescript.resident import Residents
+from dengine_action.typescript.resident import Compilers
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
-_SPECIFIER = re.compile(r"""((?:\bfrom|\bimport)\s*\(?\s*["'])([^"'\n]+)""")
 _DEFAULT_EXPORT = re.compile(r"\bexport default\b|\bas default\b|\bexport\s*\{\s*default\s*[,}]")
 
 
 class Declarations:
-    def __init__(self, worktree: Worktree, residents: Residents) -> None:
+    def __init__(self, worktree: Worktree, compilers: Compilers, base: Layout) -> None:
         self._worktree = worktree
-        self._residents = residents
-        self._built: dict[Build, tuple[int, dict[str, str]]] = {}
+        self._compilers = compilers
+        self._base = base
+        self._built: dict[Build, tuple[object, dict[str, str]]] = {}
 
     def provide(
         self, packages: list[Package], layout: Layout, snapshot: Snapshot, *, as_links: bool
-    ) -> set[str]:
-        """Gives the paths written. `as_links` re-exports each source, for a language service to follow."""
-        written = set()
-        inputs = 0
+    ) -> dict[str, str]:
+        """Gives the files written. `as_links` re-exports each source, for a language service to follow."""
+        written = {}
         for package in packages:
-            # Inferred types flow downstream, so a package is rebuilt when any before it has changed.
-            files = tuple(item for item in snapshot.entries.items() if is_within(item[0], package.folder))
-            inputs = hash((inputs, files))
+            inputs = self._changes_reaching(package, snapshot)
             builds = [
-                build for build in builds_of(package, layout) if not self._made_by_setup(build, snapshot)
+                build
+                for build in builds_of(package, layout)
+                if not self._was_built_by_the_repo(build, snapshot)
             ]
             for build in builds:
                 kind = (build.source_folder, build.flavour)
@@ -44,16 +44,24 @@ class Declarations:
                 output = _Output(first, snapshot, {} if as_links else self._emitted(first, snapshot, inputs))
                 for path, text in output.files(under=build.output_folder):
                     self._worktree.write(path, text)
-                    written.add(path)
+                    written[path] = text
         if written:
             self._worktree.hand_over()
         return written
 
-    def _made_by_setup(self, build: Build, snapshot: Snapshot) -> bool:
+    def _changes_reaching(self, package: Package, snapshot: Snapshot) -> object:
+        """Inferred types flow in from outside the package: from imports, configs and installs."""
+        touched = self._base.snapshot.differing(snapshot)
+        is_reached = not all(path.endswith(CODE) for path in touched) or any(
+            is_within(path, package.folder) for path in self._base.reach_of(touched)
+        )
+        return [(path, snapshot.oid(path)) for path in touched if is_reached]
+
+    def _was_built_by_the_repo(self, build: Build, snapshot: Snapshot) -> bool:
         found = self._worktree.file(build.output_folder).rglob(f"*.d.{build.flavour}ts")
         return any(str(file.relative_to(self._worktree.root)) not in snapshot for file in found)
 
-    def _emitted(self, build: Build, snapshot: Snapshot, inputs: int) -> dict[str, str]:
+    def _emitted(self, build: Build, snapshot: Snapshot, inputs: object) -> dict[str, str]:
         key = Build(build.project, build.source_folder, "", "")
         if key not in self._built or self._built[key][0] != inputs:
             self._built[key] = inputs, self._emit(build, snapshot)
@@ -73,7 +81,7 @@ class Declarations:
         compiler = find_compiler(worktree, project.folder)
         unchecked = ["--noCheck"] if compiler.is_at_least(5, 6) else []
         with derived_config(worktree, project, [*_sources(build, snapshot), *ambient], options) as config:
-            self._residents.tsc(compiler, ["-p", config, *unchecked])
+            self._compilers.run(compiler, ["-p", config, *unchecked])
         emitted = {
             without_extension(str(file.relative_to(output))): worktree.read(str(file))
             for file in output.rglob("*.d.*ts")
@@ -139,7 +147,7 @@ class _Output:
 
     def _relinked(self, text: str, name: str) -> str:
         """A bundler resolves aliases and bare relative paths, which would mean nothing to an importer."""
-        return _SPECIFIER.sub(lambda found: found[1] + self._specifier(found[2], name), text)
+        return respelt(text, {it: self._specifier(it.written, name) for it in specifiers_in(text)})
 
     def _specifier(self, written: str, importer: str) -> str:
         is_relative = written.startswith(".")

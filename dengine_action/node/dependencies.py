@@ -1,95 +1,143 @@
 """Gives the worktree its node_modules: borrowed from the checkout where they fit, else installed."""
 
+import posixpath
 from collections.abc import Iterable
 from contextlib import suppress
-from stat import S_IXOTH
+from functools import lru_cache
 
 from dengine_action.node.borrowing import borrow, link_local_packages, remove_modules
-from dengine_action.node.installing import install
-from dengine_action.node.managers import lock_files_of, manager_of
+from dengine_action.node.installing import Installer, variables_for
+from dengine_action.node.managers import InstallFailure, Manager, lock_files_of, managers_of
+from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Failure
+from dengine_action.source.kinds import INSTALL_SETTINGS, LOCK_FILES
 from dengine_action.source.layout import Layout
-from dengine_action.source.packages import Package
-from dengine_action.typescript.compiler import NO_COMPILER, installed_package
-from dengine_action.workspace.paths import join
+from dengine_action.source.packages import DEPENDENCY_FIELDS, Package
+from dengine_action.typescript.compiler import NO_COMPILER, USUAL_PACKAGES, installed_package
+from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.worktree import Worktree
+
+_INSTALL_FIELDS = (
+    *DEPENDENCY_FIELDS,
+    *("name", "version", "workspaces", "packageManager", "overrides", "resolutions", "pnpm", "catalog"),
+    *("catalogs", "patchedDependencies", "peerDependenciesMeta", "dependenciesMeta", "bundleDependencies"),
+)
 
 
 def check_compiler_is_declared(layout: Layout, folders: Iterable[str]) -> None:
     """What files alone can show, before any token is spent."""
-    snapshot = layout.snapshot
+    snapshot, names = layout.snapshot, set(USUAL_PACKAGES.values())
     checkout = snapshot.repo.checkout
-    if any(installed_package("typescript", checkout / folder, checkout) for folder in folders):
+    if any(installed_package(name, checkout / folder, checkout) for folder in folders for name in names):
         return
     for package in layout.packages.by_folder.values():
-        locks = lock_files_of(package, snapshot)
-        if "typescript" in package.dependencies or any(_locks_typescript(layout, lock) for lock in locks):
+        is_declared = any(it in names or it.startswith("@typescript/") for it in package.dependencies)
+        if is_declared or any(_locks_typescript(layout, lock) for lock in lock_files_of(package, snapshot)):
             return
     raise Failure(NO_COMPILER)
 
 
 def _locks_typescript(layout: Layout, lock: str) -> bool:
     content = layout.snapshot.read(lock)
-    return content is None or any(
-        mark in content
-        for mark in (b'modules/typescript"', b" typescript@", b'"typescript@', b"\ntypescript@")
-    )
+    marks = (b'modules/typescript"', b" typescript@", b'"typescript@', b"\ntypescript@", b"/typescript@")
+    return content is None or any(mark in content for mark in marks)
 
 
 class Dependencies:
-    def __init__(self, worktree: Worktree, base: Layout, *, runs_commands: bool) -> None:
+    def __init__(self, worktree: Worktree, base: Layout) -> None:
         self.variables: dict[str, str] = {}
         """What the package manager needs when the repo's commands call it."""
+        self.failures: dict[str, InstallFailure] = {}
+        """Side projects that could not be installed, by folder."""
+        self.outdated_locks: set[str] = set()
         self._worktree = worktree
         self._base = base
-        self._runs_commands = runs_commands
-        # A command could write through a link into the user's node_modules, so it gets a copy.
-        # The sandbox's uid cannot follow a link into a checkout that is closed to others.
-        is_closed = worktree.sandbox.uid is not None and not worktree.repo.checkout.stat().st_mode & S_IXOTH
-        self._copies = runs_commands or is_closed
+        # The sandbox's uid cannot follow a link into the checkout.
+        self._copies = worktree.sandbox.uid is not None
         self._provided: dict[str, object] = {}
+        self._borrowed: set[str] = set()
+        self._managers: dict[str, Manager] = {}
 
-    def provide(self, layout: Layout, paths: Iterable[str]) -> bool:
-        """For the packages that hold these paths. True if an install ran, which may touch tracked files."""
-        if "" not in layout.packages.by_folder and "" not in self._provided:
-            borrow(self._worktree, layout, [""], as_copy=self._copies)
+    def provide(self, layout: Layout, folders: Iterable[str]) -> bool:
+        """For the packages that hold these folders. True if any node_modules was replaced."""
+        is_new = "" not in layout.packages.by_folder and "" not in self._provided
+        if is_new:
+            self._borrow(layout, "", [""])
             self._provided[""] = None
-        roots = {package: _install_root(package, layout) for package in layout.packages.by_folder.values()}
-        needed = {roots[package] for path in paths for package in layout.packages.above(path)}
-        installed = False
+        needed = {install_root(it, layout) for folder in folders for it in layout.packages.around(folder)}
+        home = {install_root(it, layout) for it in layout.packages.at(layout.snapshot.repo.folder)}
         for root in sorted(needed, key=lambda it: it.folder):
-            packages = [package for package, its_root in roots.items() if its_root is root]
-            wanted = _fingerprint(root, packages, layout)
-            if self._provided.get(root.folder) != wanted:
-                installed |= self._provide(root, packages, layout)
-                link_local_packages(self._worktree, layout, packages)
+            if self._provided.get(root.folder) != (wanted := _fingerprint(root, layout)):
+                is_new = True
+                self._provided.pop(root.folder, None)
+                self.failures.pop(root.folder, None)
+                try:
+                    self._provide(root, layout)
+                except InstallFailure as failure:
+                    if root in home:
+                        raise
+                    self.failures[root.folder] = failure
                 self._provided[root.folder] = wanted
-        return installed
+        return is_new
+
+    def failure_at(self, folder: str, layout: Layout) -> InstallFailure | None:
+        return next(
+            (self.failures.get(install_root(it, layout).folder) for it in layout.packages.at(folder)), None
+        )
 
     def stop_linking(self) -> bool:
-        """Copies from now on. False if it already does."""
-        was_linking, self._copies = not self._copies, True
-        if was_linking:
-            self._provided.clear()
-        return was_linking
+        """Copies from now on, since a command could write through a link. False if nothing was linked."""
+        linked = set() if self._copies else self._borrowed
+        self._copies = True
+        for folder in linked:
+            self._provided.pop(folder, None)
+        return bool(linked)
 
-    def _provide(self, root: Package, packages: list[Package], layout: Layout) -> bool:
-        folders = [package.folder for package in packages]
-        manager = manager_of(root, layout.snapshot)
-        self.variables |= manager.variables
-        is_as_committed = _fingerprint(root, packages, layout) == _fingerprint(root, packages, self._base)
-        if any(it.dependencies for it in packages) and not (
+    def updated_locks(self, layout: Layout) -> dict[str, str]:
+        """For each install that the change alters. The worktree holds the change."""
+        locks = {}
+        for root in dict.fromkeys(install_root(it, layout) for it in layout.packages.by_folder.values()):
+            if _fingerprint(root, layout) == _fingerprint(root, self._base):
+                continue
+            managers = [it for it in managers_of(root, layout.snapshot) if it.lock]
+            in_use = [it for it in managers if it == self._managers.get(root.folder)]
+            for manager in in_use or managers:
+                # The package manager would write through the links to a borrowed install.
+                self._remove(root, layout)
+                self._provided.pop(root.folder, None)
+                locks[manager.lock] = Installer(self._worktree, root, layout.snapshot).updated_lock(manager)
+        return locks
+
+    def _provide(self, root: Package, layout: Layout) -> None:
+        packages, managers = _installed_with(root, layout), managers_of(root, layout.snapshot)
+        manager, is_as_committed = managers[0], _fingerprint(root, layout) == _fingerprint(root, self._base)
+        older = filter(None, (self._base.packages.by_folder.get(it.folder) for it in packages))
+        needs_none = not any(it.dependencies for it in (*packages, *older))
+        if needs_none or (
             is_as_committed and _is_installed(packages, layout) and _has_same_lock(root, packages, layout)
         ):
-            remove_modules(self._worktree, folders)
-            install(self._worktree, manager, root, layout.snapshot, frozen=is_as_committed)
-            return True
+            self._borrow(layout, root.folder, [package.folder for package in packages])
+            if self._copies and not manager.is_on_path:
+                # A command may never call it. If one does, the shell says what is missing.
+                with suppress(InstallFailure):
+                    manager.provide(self._worktree)
+        else:
+            self._remove(root, layout)
+            with timed(f"The install in {root.folder or 'the repo'}"):
+                installer = Installer(self._worktree, root, layout.snapshot)
+                manager, was_outdated = installer.install(managers, must_fit=not is_as_committed)
+            self._managers[root.folder] = manager
+            self.outdated_locks.update([manager.lock] if was_outdated and manager.lock else [])
+        self.variables |= variables_for(manager, root)
+        link_local_packages(self._worktree, layout, packages)
+
+    def _borrow(self, layout: Layout, root: str, folders: list[str]) -> None:
         borrow(self._worktree, layout, folders, as_copy=self._copies)
-        if self._runs_commands and not manager.is_on_path:
-            # The command may never call it. If it does, the shell says what is missing.
-            with suppress(Failure):
-                manager.provide(self._worktree)
-        return False
+        self._borrowed.add(root)
+
+    def _remove(self, root: Package, layout: Layout) -> None:
+        remove_modules(self._worktree, [package.folder for package in _installed_with(root, layout)])
+        self._borrowed.discard(root.folder)
 
 
 def _is_installed(packages: list[Package], layout: Layout) -> bool:
@@ -120,7 +168,7 @@ def _has_same_lock(root: Package, packages: list[Package], layout: Layout) -> bo
     return all(snapshot.oid(path) in pair for path, *pair in zip(proofs, saved, normalised, strict=True))
 
 
-def _install_root(package: Package, layout: Layout) -> Package:
+def install_root(package: Package, layout: Layout) -> Package:
     """The package in whose folder the package manager runs."""
     workspace = layout.packages.workspace_of(package)
     # A lock file left in a member is ignored, unless the workspace has none.
@@ -128,8 +176,25 @@ def _install_root(package: Package, layout: Layout) -> Package:
     return package if stands_alone else workspace
 
 
-def _fingerprint(root: Package, packages: list[Package], layout: Layout) -> object:
-    """Changes whenever an install would give something else."""
-    locks = [layout.snapshot.oid(lock) for lock in lock_files_of(root, layout.snapshot)]
-    manifests = (layout.packages.by_folder.get(package.folder) for package in packages)
-    return locks, [it.dependencies for it in manifests if it and it.dependencies]
+def _installed_with(root: Package, layout: Layout) -> list[Package]:
+    return [it for it in layout.packages.by_folder.values() if install_root(it, layout) is root]
+
+
+def shapes_an_install(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name in ("package.json", *LOCK_FILES, *INSTALL_SETTINGS) or name.endswith(".patch")
+
+
+@lru_cache(maxsize=256)
+def _fingerprint(root: Package, layout: Layout) -> object:
+    """Changes whenever an install would give something else. `root` may be of another layout."""
+    snapshot = layout.snapshot
+    if (twin := layout.packages.by_folder.get(root.folder)) is None:
+        return None
+    files = [join(root.folder, name) for name in (*LOCK_FILES, *INSTALL_SETTINGS)]
+    files += [path for path in snapshot if path.endswith(".patch") and is_within(path, root.folder)]
+    manifests = {
+        package.folder: [package.manifest.get(name) for name in _INSTALL_FIELDS]
+        for package in _installed_with(twin, layout)
+    }
+    return [snapshot.oid(path) for path in files], manifests

@@ -50,9 +50,10 @@ def unbuildable_folders(package: Package, layout: Layout) -> list[str]:
 
 def _ignored_entries(layout: Layout) -> list[str]:
     checkout = layout.snapshot.repo.checkout
+    if not (checkout / ".git").exists():
+        return []
     git = Git(checkout, variables={"GIT_DIR": str(checkout / ".git"), "GIT_WORK_TREE": str(checkout)})
-    ignored = git.attempt("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    entries = (ignored or "").split("\0")[:-1]
+    entries = git.paths("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     return [entry.rstrip("/") for entry in entries if _NEVER_SOURCES.isdisjoint(entry.split("/"))]
 
 

@@ -1,81 +1,159 @@
-"""Installs dependencies with the repo's own package manager. None of the repo's code runs meanwhile."""
+"""Installs dependencies, and writes lock files, with the repo's own package manager and scripts off."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dengine_action.node.managers import Manager, lock_files_of, registry_variables
-from dengine_action.result import Failure
+from dengine_action.node.managers import TOKENS, InstallFailure, Manager, registry_variables
+from dengine_action.plumbing.safety import without_colour
 from dengine_action.source.packages import Package, mapping
 from dengine_action.workspace.paths import folders_above, inside, join
+from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
 # Yarn would otherwise run a copy from the repo, or stop at an outer folder's packageManager.
 _YARN_AS_CHOSEN = {"YARN_IGNORE_PATH": "1", "SKIP_YARN_COREPACK_CHECK": "1"}
+# The managers' own codes, and Yarn 1's and Bun's words, since those two have none.
+_LOCK_DOES_NOT_FIT = re.compile(
+    r"code (?:EUSAGE|ERESOLVE)|ERR_PNPM_\w*LOCKFILE|YN0028|lockfile needs to be updated|lockfile had changes"
+)
+_ACCESS_DENIED = re.compile(r"\b(?:E?40[13]|ENEEDAUTH|YN0041)\b|FETCH_40[13]|404.*@[\w-]+(?:/|%2[fF])")
+_TELLS_THE_CAUSE = re.compile(r"(?i)\berr(?:or)?\b|ERR_|YN00(?!0[0267]|13|32|6[01]|8[56])\d\d")
+_NOISE = re.compile(r"complete log|^npm (?:error|ERR!)\s*$|^\s*at |^(?:npm )?warn")
+_LINES_OF_A_CAUSE = 6
 
 
-def install(worktree: Worktree, manager: Manager, root: Package, snapshot: Snapshot, *, frozen: bool) -> None:
-    """A lock file that this writes stays in the worktree, and goes with the next checkout."""
-    manager.provide(worktree)
-    has_lock = any(map(manager.can_read, lock_files_of(root, snapshot)))
-    # A pnpmfile is left out, and the lock file records its checksum, so it cannot then be frozen.
-    has_hooks = any((worktree.root / root.folder).glob(".pnpmfile.*"))
-    arguments = _arguments(manager, frozen=frozen and has_lock and not has_hooks)
-    variables = manager.variables | registry_variables() | _YARN_AS_CHOSEN
-    if manager.is_modern_yarn:
-        _drop_yarn_plugins(worktree, root, snapshot)
-    with _user_config(worktree, manager, root, snapshot, variables) as config:
-        finished = worktree.sandbox.run([manager.name, *arguments], worktree.root / root.folder, config)
-    if not finished.ok:
-        raise Failure(
-            f"`{manager.name} {arguments[0]}` {finished.ending} in {root.folder or 'the repo'}. Check that "
-            "the lock file is up to date, and set NODE_AUTH_TOKEN for private packages."
-            + (" skip_projects leaves a side project out." if root.folder else ""),
-            finished.tail,
+class Installer:
+    def __init__(self, worktree: Worktree, root: Package, snapshot: Snapshot) -> None:
+        self._worktree = worktree
+        self._root = root
+        self._snapshot = snapshot
+        # A pnpmfile or a Yarn plugin is the repo's code, and must not run beside a token.
+        self._may_run_hooks = not registry_variables()[TOKENS[0]]
+
+    def install(self, managers: list[Manager], *, must_fit: bool) -> tuple[Manager, bool]:
+        """The manager that did it, and whether its lock file was out of date. That file is never kept."""
+        for manager in managers:
+            # The lock file records a pnpmfile's checksum, so without the pnpmfile it cannot be frozen.
+            is_frozen = bool(manager.lock) and not self._lacks_its_hooks(manager)
+            finished = self._run(manager, _installing(manager, frozen=is_frozen))
+            if finished.ok:
+                return manager, False
+            if not _LOCK_DOES_NOT_FIT.search(finished.output):
+                break
+        else:
+            manager = managers[0]
+            if not must_fit and (finished := self._run(manager, _installing(manager, frozen=False))).ok:
+                return manager, True
+        raise self._failure(manager, finished)
+
+    def updated_lock(self, manager: Manager) -> str:
+        if self._lacks_its_hooks(manager):
+            raise InstallFailure(
+                f"{manager.lock} cannot be updated: that takes the repo's pnpmfile, which is never run "
+                "beside a registry token."
+            )
+        if not (finished := self._run(manager, _locking(manager))).ok:
+            raise self._failure(manager, finished)
+        return self._worktree.read(manager.lock)
+
+    def _lacks_its_hooks(self, manager: Manager) -> bool:
+        has_hooks = any((self._worktree.root / self._root.folder).glob(".pnpmfile.*"))
+        return manager.name == "pnpm" and has_hooks and not self._may_run_hooks
+
+    def _run(self, manager: Manager, arguments: list[str]) -> Finished:
+        manager.provide(self._worktree)
+        variables = variables_for(manager, self._root) | registry_variables() | _YARN_AS_CHOSEN
+        command = [
+            manager.name,
+            *arguments,
+            *(["--ignore-pnpmfile"] if self._lacks_its_hooks(manager) else []),
+        ]
+        if manager.is_modern_yarn and not self._may_run_hooks:
+            self._drop_yarn_plugins()
+        sandbox, folder = self._worktree.sandbox, self._worktree.root / self._root.folder
+        with self._user_config(manager, variables) as config:
+            finished = sandbox.run(command, folder, config)
+            if manager.name == "npm" and not finished.ok and _LOCK_DOES_NOT_FIT.search(finished.output):
+                # No committed file records that a lock was made with this flag.
+                finished = sandbox.run([*command, "--legacy-peer-deps"], folder, config)
+        return finished
+
+    def _failure(self, manager: Manager, finished: Finished) -> InstallFailure:
+        lines = [it.strip() for it in without_colour(finished.output).splitlines() if not _NOISE.search(it)]
+        start = next(
+            (at for at, line in enumerate(lines) if _TELLS_THE_CAUSE.search(line)), -_LINES_OF_A_CAUSE
+        )
+        cause = "\n".join([line[:300] for line in lines[start:] if line][:_LINES_OF_A_CAUSE])
+        hint = " If the package is private, set NODE_AUTH_TOKEN." if _ACCESS_DENIED.search(cause) else ""
+        place = self._root.folder or "the repo"
+        return InstallFailure(
+            f"`{manager.name} install` {finished.ending} in {place}.{hint}\n{cause}".strip().replace(
+                f"{self._worktree.root}/", ""
+            )
         )
 
+    def _drop_yarn_plugins(self) -> None:
+        import yaml
 
-def _arguments(manager: Manager, *, frozen: bool) -> list[str]:
-    if manager.name == "npm":
-        action = ["ci"] if frozen else ["install", "--no-save"]
-        return [*action, "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund"]
+        for path in (join(folder, ".yarnrc.yml") for folder in folders_above(inside(self._root.folder))):
+            with suppress(yaml.YAMLError):
+                settings = mapping(yaml.safe_load(self._snapshot.read(path) or b""))
+                if settings.pop("plugins", None):
+                    self._worktree.write(path, yaml.safe_dump(settings))
+
+    @contextmanager
+    def _user_config(self, manager: Manager, variables: dict[str, str]) -> Iterator[dict[str, str]]:
+        """Recent pnpm expands ${NODE_AUTH_TOKEN} only in a user's .npmrc, so the project's joins that."""
+        project = self._snapshot.read(join(self._root.folder, ".npmrc")) or b""
+        if manager.name != "pnpm" or b"${" not in project:
+            yield variables
+            return
+        names = [name for name in variables if name.lower().endswith("npm_config_userconfig")]
+        own = Path(variables[names[0]]) if names else Path.home() / ".npmrc"
+        combined = self._worktree.file(join(self._root.folder, ".dengine.npmrc"))
+        combined.write_bytes((own.read_bytes() if own.is_file() else b"") + b"\n" + project)
+        try:
+            yield variables | dict.fromkeys(("NPM_CONFIG_USERCONFIG", *names), str(combined))
+        finally:
+            combined.unlink()
+
+
+def variables_for(manager: Manager, root: Package) -> dict[str, str]:
+    """A compiler does not care which Node the repo asks for, and only `force` gets npm past devEngines."""
+    is_choosy = manager.name == "npm" and "devEngines" in root.manifest
+    return manager.variables | ({"npm_config_force": "true"} if is_choosy else {})
+
+
+def _common(manager: Manager) -> list[str]:
     if manager.is_modern_yarn:
-        return ["install", "--mode=skip-build", "--immutable" if frozen else "--no-immutable"]
-    flags, unfrozen = {
-        "pnpm": (["--ignore-pnpmfile", "--config.confirmModulesPurge=false"], "--no-frozen-lockfile"),
-        "yarn": (["--non-interactive", "--production=false", "--ignore-engines"], "--pure-lockfile"),
-        "bun": ([], "--no-save"),
+        return ["--skip-builds" if manager.major == "2" else "--mode=skip-build"]
+    return {
+        "npm": ["--ignore-scripts", "--include=dev", "--engine-strict=false", "--no-audit", "--no-fund"],
+        "pnpm": ["--ignore-scripts", "--config.confirmModulesPurge=false", "--config.engine-strict=false"],
+        "yarn": ["--ignore-scripts", "--non-interactive", "--production=false", "--ignore-engines"],
+        "bun": ["--ignore-scripts"],
     }[manager.name]
-    return ["install", "--ignore-scripts", *flags, "--frozen-lockfile" if frozen else unfrozen]
 
 
-def _drop_yarn_plugins(worktree: Worktree, root: Package, snapshot: Snapshot) -> None:
-    """They are the repo's code, and would run beside the token."""
-    import yaml
-
-    for path in (join(folder, ".yarnrc.yml") for folder in folders_above(inside(root.folder))):
-        with suppress(yaml.YAMLError):
-            settings = mapping(yaml.safe_load(snapshot.read(path) or b""))
-            if settings.pop("plugins", None):
-                worktree.write(path, yaml.safe_dump(settings))
+def _installing(manager: Manager, *, frozen: bool) -> list[str]:
+    if manager.name == "npm":
+        return [*(["ci"] if frozen else ["install", "--no-save"]), *_common(manager)]
+    if manager.is_modern_yarn:
+        return ["install", *_common(manager), "--immutable" if frozen else "--no-immutable"]
+    unfrozen = {"pnpm": "--no-frozen-lockfile", "yarn": "--pure-lockfile", "bun": "--no-save"}[manager.name]
+    return ["install", *_common(manager), "--frozen-lockfile" if frozen else unfrozen]
 
 
-@contextmanager
-def _user_config(
-    worktree: Worktree, manager: Manager, root: Package, snapshot: Snapshot, variables: dict[str, str]
-) -> Iterator[dict[str, str]]:
-    """Recent pnpm expands ${NODE_AUTH_TOKEN} only in a user's .npmrc, so the project's is added to that."""
-    project = snapshot.read(join(root.folder, ".npmrc")) or b""
-    if manager.name != "pnpm" or b"${" not in project:
-        yield variables
-        return
-    names = [name for name in variables if name.lower().endswith("npm_config_userconfig")]
-    own = Path(variables[names[0]]) if names else Path.home() / ".npmrc"
-    path = join(root.folder, ".dengine.npmrc")
-    combined = worktree.file(path)
-    combined.write_bytes((own.read_bytes() if own.is_file() else b"") + b"\n" + project)
-    try:
-        yield variables | dict.fromkeys(("NPM_CONFIG_USERCONFIG", *names), str(combined))
-    finally:
-        combined.unlink()
+def _locking(manager: Manager) -> list[str]:
+    if manager.is_modern_yarn:
+        return _installing(manager, frozen=False)
+    only_the_lock = {
+        "npm": ["--package-lock-only"],
+        "pnpm": ["--lockfile-only", "--no-frozen-lockfile"],
+        "yarn": [],
+        "bun": ["--lockfile-only"],
+    }
+    return ["install", *_common(manager), *only_the_lock[manager.name]]

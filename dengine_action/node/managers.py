@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from dengine_action.result import Failure
 from dengine_action.source.kinds import LOCK_FILES
 from dengine_action.source.packages import PNPM_WORKSPACE, Package, mapping
+from dengine_action.source.scripts.workflows import workflow_files
 from dengine_action.workspace.paths import join
 from dengine_action.workspace.process import PROXY_VARIABLES
 from dengine_action.workspace.snapshot import Snapshot
@@ -16,28 +17,47 @@ from dengine_action.workspace.worktree import Worktree
 
 TOKENS = ("NODE_AUTH_TOKEN", "NPM_TOKEN")
 
-_PINNED = re.compile(r"(npm|pnpm|yarn|bun)@([\^~]?\d+(?:\.\d+){0,2}(?:-[\w.]+)?)(?:\+\S+)?")
+_NAMED = re.compile(r"(npm|pnpm|yarn|bun)(?:@v?([\w.^~<>=|* -]*)(?:\+\S+)?)?")
+_EXACT = re.compile(r"\d+\.\d+\.\d+\S*")
+_YARN_PATH = re.compile(r"yarnPath:.*yarn-(\d[\w.-]*)\.c?js")
 _REGISTRY_SETTINGS = re.compile(
     r"(?i)p?npm_config_(?:registry|cache|cafile|userconfig|offline|prefer_offline)"
     r"|yarn_(?:registry|npm_registry_server)"
 )
-# What a lock file starts with, and the major version that writes it so.
+# What a lock file starts with, and the versions that write it so.
 _LOCK_FORMATS = {
-    "pnpm-lock.yaml": ((r"\A---", "latest"), (r"Version: '?5\.", "7"), (r"Version: '?6\.", "8")),
-    "yarn.lock": ((r"__metadata:\s+version: [4-6]\b", "3"), ("__metadata:", "4")),
+    "pnpm-lock.yaml": ((r"\A---", "*"), (r"Version: '?5\.", "7"), (r"Version: '?6\.", "8")),
+    "yarn.lock": (
+        (r"__metadata:\s+version: 4\b", "2"),
+        (r"__metadata:\s+version: 5\b", "3.1"),
+        (r"__metadata:\s+version: 6\b", "3"),
+        (r"__metadata:\s+version: [78]\b", "4.12"),
+        ("__metadata:", "4"),
+    ),
 }
 _USUAL_VERSIONS = {"pnpm": "10", "yarn": "1"}
+
+
+class InstallFailure(Failure):
+    pass
 
 
 @dataclass(frozen=True)
 class Manager:
     name: str
-    version: str
+    versions: tuple[str, ...]
+    """Versions or ranges. The first that the registry has is taken."""
     is_pinned: bool
+    lock: str = ""
+    """The committed lock file that it reads, if any."""
+
+    @property
+    def major(self) -> str:
+        return next(iter(re.findall(r"\d+", self.versions[0])), "")
 
     @property
     def is_modern_yarn(self) -> bool:
-        return self.name == "yarn" and not re.match(r"\W?1\b", self.version)
+        return self.name == "yarn" and self.major != "1"
 
     @property
     def is_on_path(self) -> bool:
@@ -48,32 +68,32 @@ class Manager:
         """For the install, and for the repo's commands after it."""
         if self.name == "pnpm":
             # It would take the new location for an outdated install, and start another.
-            return {"pnpm_config_verify_deps_before_run": "false"}
+            return {"pnpm_config_verify_deps_before_run": "false", "npm_config_engine_strict": "false"}
         if self.name != "yarn":
             return {}
         # Yarn stops if its config names an unset variable. No compiler reads Plug'n'Play archives.
         modern = {"YARN_NODE_LINKER": "node-modules", "YARN_ENABLE_TELEMETRY": "0"}
-        return dict.fromkeys(TOKENS, "") | (modern if self.is_modern_yarn else {})
-
-    def can_read(self, lock: str) -> bool:
-        return _manager_for(lock) == self.name
+        return dict.fromkeys(TOKENS, "") | (
+            modern if self.is_modern_yarn else {"YARN_IGNORE_ENGINES": "true"}
+        )
 
     def provide(self, worktree: Worktree) -> None:
         """Puts it first on the sandbox's PATH."""
         sandbox, home = worktree.sandbox, worktree.scratch / "home"
-        tools = home / f"{self.name}-{self.version}"
+        tools = home / re.sub(r"[^\w.]+", "-", f"{self.name}-{self.versions[0]}")
         if not tools.exists():
             if shutil.which(self.name) and (
-                not self.is_pinned or sandbox.run([self.name, "--version"], home).tail == self.version
+                not self.is_pinned or sandbox.run([self.name, "--version"], home).tail == self.versions[0]
             ):
                 return
-            wanted = f"{'@yarnpkg/cli-dist' if self.is_modern_yarn else self.name}@{self.version}"
-            command = ["npm", "install", "--global", f"--prefix={tools}", "--no-audit", "--no-fund", wanted]
-            finished = sandbox.run(command, home, registry_variables())
-            if not finished.ok:
-                raise Failure(
-                    f"Could not fetch {wanted}. Check packageManager in package.json.", finished.tail
-                )
+            command = ["npm", "install", "--global", f"--prefix={tools}", "--no-audit", "--no-fund"]
+            for version in self.versions:
+                wanted = f"{'@yarnpkg/cli-dist' if self.is_modern_yarn else self.name}@{version}"
+                if (finished := sandbox.run([*command, wanted], home, registry_variables())).ok:
+                    break
+            else:
+                message = f"Could not fetch {self.name}@{self.versions[0]}, the repo's package manager."
+                raise InstallFailure(message, finished.tail)
         sandbox.tool_folders.insert(0, tools / "bin")
 
 
@@ -81,23 +101,47 @@ def lock_files_of(package: Package, snapshot: Snapshot) -> list[str]:
     return [path for name in LOCK_FILES if (path := join(package.folder, name)) in snapshot]
 
 
+def managers_of(package: Package, snapshot: Snapshot) -> list[Manager]:
+    """The likeliest first. There are several where lock files of several are committed."""
+    locks = {_manager_for(lock): lock for lock in reversed(lock_files_of(package, snapshot))}
+    engines = mapping(package.manifest.get("devEngines")).get("packageManager")
+    engine = mapping(engines[0] if isinstance(engines, list) and engines else engines)
+    for named in (
+        package.manifest.get("packageManager"),
+        f"{engine.get('name')}@{engine.get('version', '')}",
+    ):
+        if found := _NAMED.fullmatch(str(named)):
+            return [_manager(found[1], found[2] or "", locks.get(found[1], ""), package, snapshot)]
+    usual = "pnpm" if join(package.folder, PNPM_WORKSPACE) in snapshot else "npm"
+    names = [*reversed(locks)] or [usual]
+    if len(names) > 1:
+        workflows = "".join(text for _, text in snapshot.texts(workflow_files(snapshot)))
+        names.sort(key=lambda name: -len(re.findall(rf"\b{name} (?:ci|i|install|run)\b", workflows)))
+    return [_manager(name, "", locks.get(name, ""), package, snapshot) for name in names]
+
+
 def _manager_for(lock: str) -> str:
     return next((it for it in ("pnpm", "yarn", "bun") if posixpath.basename(lock).startswith(it)), "npm")
 
 
-def manager_of(package: Package, snapshot: Snapshot) -> Manager:
-    engine = mapping(mapping(package.manifest.get("devEngines")).get("packageManager"))
-    for named in (package.manifest.get("packageManager"), f"{engine.get('name')}@{engine.get('version')}"):
-        if pinned := _PINNED.fullmatch(str(named)):
-            return Manager(pinned[1], pinned[2], is_pinned=True)
-    lock = next(iter(lock_files_of(package, snapshot)), "")
-    name = _manager_for(lock)
-    if not lock and join(package.folder, PNPM_WORKSPACE) in snapshot:
-        name = "pnpm"
-    for pattern, version in _LOCK_FORMATS.get(posixpath.basename(lock), ()):
-        if re.search(pattern, (snapshot.read(lock) or b"")[:500].decode(errors="replace")):
-            return Manager(name, version, is_pinned=True)
-    return Manager(name, _USUAL_VERSIONS.get(name, "latest"), is_pinned=False)
+def _manager(name: str, version: str, lock: str, package: Package, snapshot: Snapshot) -> Manager:
+    def start_of(path: str) -> str:
+        return (snapshot.read(path) or b"")[:2_000].decode(errors="replace")
+
+    if name == "yarn" and not version:
+        version = next(iter(_YARN_PATH.findall(start_of(join(package.folder, ".yarnrc.yml")))), "")
+    if _EXACT.fullmatch(version):
+        return Manager(name, (version, version.partition(".")[0]), True, lock)
+    if name == "pnpm":
+        version = version or str(mapping(package.manifest.get("engines")).get("pnpm", ""))
+    formats = _LOCK_FORMATS.get(posixpath.basename(lock), ())
+    by_lock = next((it for pattern, it in formats if re.search(pattern, start_of(lock))), "")
+    if version and name != "npm":
+        fitting = by_lock or _USUAL_VERSIONS.get(name, "")
+        # Yarn's two lines are two packages, so there only the lock file, or else the range, can choose.
+        narrowed = (by_lock or version) if name == "yarn" else f"{fitting} {version}".strip()
+        return Manager(name, (narrowed, version), True, lock)
+    return Manager(name, (by_lock or _USUAL_VERSIONS.get(name, "*"),), bool(by_lock), lock)
 
 
 def registry_variables() -> dict[str, str]:

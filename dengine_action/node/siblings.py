@@ -8,16 +8,14 @@ from functools import lru_cache
 from itertools import chain
 
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test, without_extension
-from dengine_action.source.layout import Layout, package_node
+from dengine_action.source.layout import UNKNOWN, Layout, package_node
 from dengine_action.source.packages import Package, strings
+from dengine_action.source.specifiers import specifiers_in
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.projects import nearest_project
 from dengine_action.workspace.paths import folders_above, inside, is_within, join
 
 _BUILT = re.compile(r"(?:\.d)?\.([cm]?)[jt]s$")
-_BEFORE_A_SPECIFIER = re.compile(r"""\b(?:from|import|require)\W{0,3}["']\Z""")
-_LONGEST_LEAD_IN = len("require ( '")
-_COMMENT = re.compile(r"\s*(?:/?\*|//)")
 _SOURCE_FOLDERS = ("src", "source", "lib", "")
 
 
@@ -87,14 +85,11 @@ def _is_source(path: str) -> bool:
 
 def _imports_itself(package: Package, texts: Iterable[str]) -> bool:
     """A library names itself in doc comments all over, which must not cost a build."""
-    # The name goes first, because a literal prefix is searched for many times faster.
-    name = re.compile(rf"""{re.escape(package.name)}["'/]""")
-    return any(_is_imported_at(found.start(), text) for text in texts for found in name.finditer(text))
-
-
-def _is_imported_at(position: int, text: str) -> bool:
-    keyword = _BEFORE_A_SPECIFIER.search(text, position - _LONGEST_LEAD_IN, position)
-    return keyword is not None and not _COMMENT.match(text, text.rfind("\n", 0, keyword.start()) + 1)
+    return any(
+        is_within(specifier.written, package.name) and specifier.is_code_in(text)
+        for text in texts
+        for specifier in specifiers_in(text)
+    )
 
 
 class Imports:
@@ -125,7 +120,7 @@ class Imports:
         ]
         own = {path for path in {path for path, _ in edges} if any(it.owns(path) for it in self._projects)}
         for path, target in sorted(edges):
-            if path in own or not is_test(path):
+            if target != UNKNOWN and (path in own or not is_test(path)):
                 self._add_edge(path, target)
         for package in [it for it, used in self._edges.items() if used.get(it)]:
             files = own & layout.importers.get(package_node(package.folder), set())

@@ -60,8 +60,12 @@ def valid_unicode(text: str) -> str:
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
 def printable(text: str) -> str:
-    return _CONTROL.sub("", _COLOUR.sub("", redact(text)))
+    return _CONTROL.sub("", without_colour(redact(text)))
 
 
 def inert(text: str) -> str:

@@ -14,11 +14,12 @@ from dengine_action.edits.answers import parse_selection
 from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt, usable_directives
 from dengine_action.model.session import Session
-from dengine_action.result import CallKind, Diagnostic
+from dengine_action.result import CallKind, Finding
 from dengine_action.run.job import Job
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
-from dengine_action.typescript.refactoring.recipes import Recipe, recipe_for
+from dengine_action.typescript.refactoring.recipes import recipe_for
+from dengine_action.typescript.refactoring.requests import Recipe
 from dengine_action.workspace.snapshot import Snapshot
 
 _MOST_PICKS = 8
@@ -40,18 +41,20 @@ class Briefing:
 
     @cached_property
     def _query(self) -> Query:
-        return Query(self._job.briefing)
+        return Query(self._job.request.text)
 
     def recipe(self) -> Recipe | None:
         """The compiler's edit, if the request is exactly one."""
         snapshot = self._layout.snapshot
         return recipe_for(
-            self._job.request, [pick.path for pick in given_picks(self._job.files, snapshot)], snapshot
+            self._job.request.command,
+            [pick.path for pick in given_picks(self._job.files, snapshot)],
+            snapshot,
         )
 
     def select(self, *, may_ask: bool = True) -> list[Pick]:
         snapshot, query = self._layout.snapshot, self._query
-        mentioned = mentioned_picks(self._job.briefing, snapshot)
+        mentioned = mentioned_picks(self._job.request.text, snapshot)
         if self._job.files:
             given = given_picks(self._job.files, snapshot)
             return merged([*given, *(pick for pick in mentioned if pick.path in {it.path for it in given})])
@@ -77,7 +80,7 @@ class Briefing:
             it.symbols and snapshot.entries[it.path].size > _LARGE_FILE_BYTES for it in candidates
         )
         prompt = build_prompt(
-            "select", request=self._job.briefing, candidates=candidates, has_large_files=has_large_files
+            "select", request=self._job.request.text, candidates=candidates, has_large_files=has_large_files
         )
         try:
             reply = self._session.ask(prompt)
@@ -88,7 +91,7 @@ class Briefing:
         return [pick for pick in chosen[:_MOST_PICKS] if can_show(pick.path, snapshot)]
 
     def view(self, picks: list[Pick], snapshot: Snapshot, reserved_tokens: int = 0) -> View:
-        left = self._session.budget.left - reserved_tokens - estimate_tokens(self._job.briefing)
+        left = self._session.budget.left - reserved_tokens - estimate_tokens(self._job.request.text)
         tokens = max(left, 0) * _SHARE_FOR_CODE
         room = tokens * _CHARS_IN_A_TOKEN
         while True:
@@ -108,14 +111,16 @@ class Briefing:
         return build_prompt(
             kind,
             view=view,
-            request=f"Fix the compile errors.\n{job.background}".strip() if job.is_fix else job.briefing,
-            directives=usable_directives(job.request, can_ask_for_more=repairs_left > 0),
+            request=f"Fix the compile errors.\n{job.request.background}".strip()
+            if job.is_fix
+            else job.request.text,
+            directives=usable_directives(job.request.command, can_ask_for_more=repairs_left > 0),
             errors=errors,
             **setback,
         )
 
 
-def picks_at(errors: Sequence[Diagnostic], snapshot: Snapshot) -> list[Pick]:
+def picks_at(errors: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
     places = (
         (error.file, error.line or 1)
         for error in errors[:_MOST_ERRORS]
@@ -124,7 +129,7 @@ def picks_at(errors: Sequence[Diagnostic], snapshot: Snapshot) -> list[Pick]:
     return merged(Pick(path, "has an error", lines=[range(line - 1, line)]) for path, line in places)
 
 
-def listed(errors: Sequence[Diagnostic]) -> str:
+def listed(errors: Sequence[Finding]) -> str:
     more = [f"and {len(errors) - _MOST_ERRORS} more"] if len(errors) > _MOST_ERRORS else []
     return "\n".join([*(str(error)[:_ERROR_CHARS] for error in errors[:_MOST_ERRORS]), *more])
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dengine_action.result import Match
+from dengine_action.result import Finding, Match
 from dengine_action.workspace.snapshot import Snapshot
 
 
@@ -12,3 +12,5 @@ class Draft:
     matches: tuple[Match, ...] = ()
     notes: tuple[str, ...] = ()
     title: str = ""
+    trouble: tuple[Finding, ...] = ()
+    """What it does to the formatter or the package manager."""

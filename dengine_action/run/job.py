@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from dengine_action.result import Failure
+from dengine_action.context.request import Request
+from dengine_action.workspace.snapshot import Snapshot
 
-MAX_REQUEST_CHARS = 20_000
-TITLE_LENGTH = 72
 _FIX = re.compile(
     r"(?:/dengine )?fix(?: (?:all )?(?:the )?(?:compiler?|type|typescript|tsc) errors)?\.?", re.I
 )
@@ -17,35 +16,23 @@ _ABOUT_ERRORS = re.compile(
 
 @dataclass(frozen=True)
 class Job:
-    request: str
+    request: Request
     files: tuple[str, ...] = ()
     """Each `path`, `path#Symbol` or `path#10-20`. They take the selector's place."""
-    background: str = ""
-    """What the model should know besides the request, such as the request that opened this PR."""
     nearby: tuple[str, ...] = ()
     """The files of the PR that the request is about."""
-    target: str | None = None
-    """The commit that this PR would merge into."""
+    target: Snapshot | None = None
+    """For a fix: what this PR would merge into."""
     unattended: bool = False
     """Makes sure of the install before paying for a call, since a schedule would pay every night."""
 
-    def __post_init__(self) -> None:
-        if not self.request.strip():
-            raise Failure('The request is empty. Say what to change, such as "add a formatDate helper".')
-        if len(self.request) > MAX_REQUEST_CHARS:
-            raise Failure(f"The request is over the limit of {MAX_REQUEST_CHARS:,} characters. Shorten it.")
-
     @property
     def is_fix(self) -> bool:
-        return bool(_FIX.fullmatch(self.request.strip()))
+        return bool(_FIX.fullmatch(self.request.command.strip()))
 
     @property
     def is_about_errors(self) -> bool:
-        return self.is_fix or bool(_ABOUT_ERRORS.search(self.request))
-
-    @property
-    def briefing(self) -> str:
-        return f"{self.request.strip()}\n\n{self.background}".strip()
+        return self.is_fix or bool(_ABOUT_ERRORS.search(self.request.command))
 
 
 class Observer:

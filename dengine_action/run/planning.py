@@ -2,7 +2,7 @@
 
 from dengine_action.model.budget import cost_of, estimate_prompt
 from dengine_action.model.session import Session
-from dengine_action.result import Call, Failure, Result
+from dengine_action.result import Call, Change, Failure, Forecast, Result
 from dengine_action.run.briefing import Briefing
 from dengine_action.run.job import Job
 from dengine_action.settings import Settings
@@ -18,24 +18,22 @@ def plan(job: Job, base: Snapshot, settings: Settings) -> Result:
     if recipe := briefing.recipe():
         reasons = dict.fromkeys(recipe.paths, "edited by the compiler")
         message = "The compiler makes this edit. It needs no model call and no tokens."
-        return Result("planned", message, files=[*reasons], reasons=reasons, picks=[*job.files], max_tokens=0)
+        forecast = Forecast(reasons, [*job.files], max_tokens=0)
+        return Result("planned", message, change=Change(files=[*reasons]), forecast=forecast)
     has_key = bool(settings.llm_api_key.get_secret_value())
     picks = briefing.select(may_ask=has_key)
     view = briefing.view(picks, base)
     prompt = briefing.prompt("propose", view, repairs_left=settings.max_repairs).text
     message = f"The proposal sends at most {estimate_prompt(prompt):,} tokens. {_ceiling(settings)}"
-    calls = session.budget.calls
+    reasons = {pick.path: pick.why for pick in view.picks}
+    spellings = [spelling for pick in picks for spelling in pick.spellings]
     return Result(
         "planned",
         message,
-        files=[*view.seen],
-        reasons={pick.path: pick.why for pick in view.picks},
-        picks=[spelling for pick in picks for spelling in pick.spellings],
-        prompt=prompt,
-        max_tokens=settings.max_tokens,
         notes=[] if has_key or job.files else ["There is no API key, so the selector was not asked."],
-        calls=calls,
-        cost=cost_of(calls, settings),
+        change=Change(files=[*view.seen]),
+        receipt=session.budget.receipt,
+        forecast=Forecast(reasons, spellings, prompt, settings.max_tokens),
     )
 
 

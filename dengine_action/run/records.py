@@ -7,14 +7,16 @@ import hashlib
 import json
 import re
 import time
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import TypeAdapter
 
 from dengine_action.plumbing.safety import redact_all
 from dengine_action.result import Failure, Result
 from dengine_action.settings import Settings, Task
-from dengine_action.workspace.git import encode
+from dengine_action.workspace.git import GitFailure, encode
 from dengine_action.workspace.repo import Repo
 
 # One level down: git would read the branch name dengine/KEY as refs/dengine/KEY.
@@ -27,36 +29,28 @@ _DECISIVE_SETTINGS = {
 }
 
 
-class Record(BaseModel):
+@dataclass(frozen=True, kw_only=True)
+class Record:
     version: Literal[1] = 1
-    written_at: float = Field(default_factory=time.time)
+    written_at: float = field(default_factory=time.time)
     request: str = ""
-    background: str = ""
     result: Result
     finished: bool = False
     """The result has been delivered and reported."""
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"result": self.result.as_json()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandRecord(Record):
+    """Of one command in a thread."""
+
+    background: str = ""
     applies: str | None = None
     """The key of the plan or held change that this run carried out."""
-    flags: dict[str, Any] = {}
+    flags: dict[str, Any] = field(default_factory=dict)
     """The command's own options."""
-    signature: str = ""
-    """Of a task's definition and settings."""
-    inputs: dict[str, str] = {}
-    """The blob id of each file that a task's result depends on."""
-    progress: dict[str, list[str]] = {}
-    """A sweep's place."""
-    failures: dict[str, str] = {}
-    """Why each of a sweep's failing files fails."""
-    pushed: list[str] = []
-    """Commits that D-Engine put on the task's branch, which it may therefore replace."""
-    issue: int | None = None
-    """A failing task's tracking issue."""
-    offered: list[str] = []
-    """The files of the task's latest PR."""
-    refreshed_for: str = ""
-    """What a sweep's conflicting PR was last tried against."""
-    outlived: int | None = None
-    """A declined PR that the task has moved on from."""
 
     @property
     def is_waiting(self) -> bool:
@@ -67,28 +61,69 @@ class Record(BaseModel):
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class TaskRecord(Record):
+    """Of a task, from one turn to the next."""
+
+    result: Result = field(default_factory=lambda: Result("no_change", ""))
+    signature: str = ""
+    """Of a task's definition and settings."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The blob id of each file that a task's result depends on."""
+    progress: dict[str, list[str]] = field(default_factory=dict)
+    """A sweep's place."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """Why each of a sweep's failing files fails."""
+    pushed: list[str] = field(default_factory=list)
+    """Commits that D-Engine put on the task's branch, which it may therefore replace."""
+    issue: int | None = None
+    """A failing task's tracking issue."""
+    offered: list[str] = field(default_factory=list)
+    """The files of the task's latest PR."""
+    refreshed_for: str = ""
+    """What a sweep's conflicting PR was last tried against."""
+    outlived: int | None = None
+    """A declined PR that the task has moved on from."""
+
+    def reopened(self, paths: Iterable[str]) -> Self:
+        """These files get another turn in the sweep."""
+        gone = set(paths)
+        return replace(
+            self, progress={path: oids for path, oids in self.progress.items() if path not in gone}
+        )
+
+
+_Kind = TypeVar("_Kind", bound=Record)
+
+
 class Records:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
 
-    def read(self, key: str) -> Record | None:
-        content = self._repo.git.attempt("cat-file", "blob", f"{NAMESPACE}{key}:{_FILE}")
+    def read(self, key: str, kind: type[_Kind]) -> _Kind | None:
+        if (commit := self._repo.commit_of(NAMESPACE + key)) is None:
+            return None
         try:
-            return None if content is None else Record.model_validate_json(content)
-        except ValidationError:
+            stored = json.loads(self._repo.git("cat-file", "blob", f"{commit}:{_FILE}"))
+            return TypeAdapter(kind).validate_python(
+                stored | {"result": Result.sections_of(stored["result"])}
+            )
+        except (GitFailure, ValueError, LookupError, TypeError, AttributeError):
             raise Failure(
                 f"{NAMESPACE}{key} is damaged, or from a newer D-Engine. Upgrade, or delete that ref."
             ) from None
 
-    def read_all(self, prefix: str) -> dict[str, Record]:
-        keys = self._repo.git("for-each-ref", "--format=%(refname:lstrip=3)", f"{NAMESPACE}{prefix}*").split()
-        return {key: record for key in keys if (record := self.read(key))}
+    def of_thread(self, number: int) -> dict[str, CommandRecord]:
+        keys = self._repo.git(
+            "for-each-ref", "--format=%(refname:lstrip=3)", f"{NAMESPACE}{number}-*"
+        ).split()
+        return {key: record for key in keys if (record := self.read(key, CommandRecord))}
 
     def write(self, key: str, record: Record) -> None:
         git = self._repo.git
-        content = json.dumps(redact_all(record.model_dump()), indent=1)
+        content = json.dumps(redact_all(record.as_json()), indent=1)
         blob = git("hash-object", "-w", "--stdin", stdin=content.encode())
-        change = record.result.commit
+        change = record.result.change.commit
         parents = [change] if change and self._repo.commit_of(change) else []
         # The parent's files stay, since GitHub may refuse a job's push that removes a workflow.
         rows = [row for parent in parents for row in git.paths("ls-tree", "-z", "--full-tree", parent)]
@@ -108,6 +143,6 @@ def task_key(name: str, *scope: str) -> str:
 
 
 def task_signature(task: Task, settings: Settings) -> str:
-    return digest(
-        task.model_dump(include={"request", "files"}), settings.model_dump(include=_DECISIVE_SETTINGS)
-    )
+    # Left out while it is unset, so that the signatures in older records still match.
+    decisive = _DECISIVE_SETTINGS | ({"check_command"} if settings.check_command else set())
+    return digest(task.model_dump(include={"request", "files"}), settings.model_dump(include=decisive))

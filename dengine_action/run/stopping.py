@@ -4,10 +4,12 @@ import signal
 import traceback
 from collections.abc import Callable
 from types import FrameType
+from typing import TypeVar
 
-from dengine_action.result import Failure, Result
+from dengine_action.result import Failure, Refusal, Result
 
-INTERRUPTED = "The run was interrupted. Start it again when you are ready."
+_Value = TypeVar("_Value")
+_INTERRUPTED = "The run was interrupted. Start it again when you are ready."
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -23,13 +25,15 @@ def interrupt_on_signals() -> None:
         signal.signal(each, interrupt)
 
 
-def guarded(work: Callable[[], Result]) -> Result:
+def guarded(work: Callable[[], _Value]) -> _Value | Result:
     try:
         return work()
+    except Refusal as refusal:
+        return Result("rejected", str(refusal), refusal.log)
     except Failure as failure:
         return Result.of_failure(failure)
     except KeyboardInterrupt:
-        return Result.of_failure(Failure(INTERRUPTED))
+        return Result("error", _INTERRUPTED, retryable=True, was_interrupted=True)
     except OSError as error:
         return Result.of_failure(Failure(f"The system refused an operation: {error}."))
     except Exception as error:

@@ -1,29 +1,32 @@
 """One bounded run for each file, with the model calls in parallel, and one change from those that pass."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from dengine_action.context.picks import can_show
-from dengine_action.gate.gate import Verdict
-from dengine_action.gate.workshop import Workshop, open_workshop
-from dengine_action.model.budget import cost_of
+from dengine_action.context.request import Part, Request
+from dengine_action.gate.gate import Gate, open_gate
+from dengine_action.gate.policy import Verdict
 from dengine_action.plumbing.globs import matcher
-from dengine_action.result import Result, counted
+from dengine_action.result import Failure, Receipt, Refusal, Result, counted
 from dengine_action.run import pipeline
 from dengine_action.run.attempt import Attempt
-from dengine_action.run.conclusion import accounted, committed, ending_of
+from dengine_action.run.conclusion import committed
 from dengine_action.run.draft import Draft
+from dengine_action.run.drafting import Drafter
 from dengine_action.run.job import Job, Observer
+from dengine_action.run.stages import Stages
 from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings, Task
-from dengine_action.typescript.refactoring.recipes import FixImports, recipe_for
+from dengine_action.typescript.refactoring.recipes import recipe_for
+from dengine_action.typescript.refactoring.requests import FixImports
 from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
 
 DECLINED = "declined"
 _PARALLEL_CALLS = 8
-_STILL_GOING = Result("green", "")
 
 Progress = dict[str, list[str]]
 """For each file that had its turn, the blob ids that need no other (as found, as changed), or DECLINED."""
@@ -44,14 +47,14 @@ def sweep(task: Task, base: Snapshot, progress: Progress, settings: Settings, ob
         return Swept(Result("no_change", "Every matching file has had its turn."), progress, {})
     observer.step(f"Sweeping {counted(len(batch), 'file')}")
     if isinstance(recipe_for(task.request, batch, base), FixImports):
-        result = pipeline.run(Job(task.request, tuple(batch)), base, settings, observer)
+        result = pipeline.run(Job(Request(task.request), tuple(batch)), base, settings, observer)
         endings = dict.fromkeys(batch, result)
     else:
-        with open_workshop(base, settings, base) as workshop:
-            result, endings = _Sweep(task, batch, workshop, settings).run()
-    if result.outcome == "red" and result.was_already_red:
+        with open_gate(base, settings) as gate:
+            result, endings = _Sweep(task, batch, gate, settings).run()
+    if result.outcome == "red" and result.evidence.was_already_red:
         return Swept(result, progress, {}, is_blocked=True)
-    after = Snapshot(base.repo, result.commit) if result.commit else base
+    after = Snapshot(base.repo, commit) if (commit := result.change.commit) else base
     done = {
         path: [base.oid(path), after.oid(path)] for path, ending in endings.items() if not ending.retryable
     }
@@ -75,68 +78,64 @@ def _next_batch(task: Task, base: Snapshot, progress: Progress) -> list[str]:
     return batch
 
 
+def _drafted(stages: Stages, attempt: Attempt) -> Attempt:
+    return stages.apply(stages.propose(stages.select(attempt)))
+
+
+def _settled_alone(stages: Stages, attempt: Attempt) -> Attempt:
+    while (attempt := stages.gate(stages.mend(attempt))).needs_repair:
+        attempt = stages.apply(stages.repair(attempt))
+    return attempt
+
+
 class _Sweep:
-    def __init__(self, task: Task, batch: list[str], workshop: Workshop, settings: Settings) -> None:
+    def __init__(self, task: Task, batch: list[str], gate: Gate, settings: Settings) -> None:
         self._task = task
-        self._workshop = workshop
-        self._settings = settings
-        self._attempts = {
-            path: Attempt(
-                Job(task.request, (*task.files, path), f"Do this only for {path}.", unattended=True),
-                workshop,
-                settings,
-                Observer(),
-            )
-            for path in batch
-        }
-        self._endings: dict[str, Result] = {}
+        self._gate = gate
+        self._drafter = Drafter(gate, settings)
+        self._stages = {path: Stages(self._job_for(path), gate, settings, Observer()) for path in batch}
+        self._attempts = {path: stages.begin() for path, stages in self._stages.items()}
         self._passed: list[str] = []
-        self._green: tuple[Snapshot, Verdict] | None = None
+        self._green: tuple[Verdict, Draft] | None = None
+
+    def _job_for(self, path: str) -> Job:
+        request = Request(self._task.request, (Part(f"Do this only for {path}."),))
+        return Job(request, (*self._task.files, path), unattended=True)
 
     def run(self) -> tuple[Result, dict[str, Result]]:
         """The sweep's result, and each file's."""
-        whole = guarded(self._advance)
-        if whole is not _STILL_GOING:
-            self._endings, self._green = dict.fromkeys(self._attempts, whole), None
-        base = self._workshop.base
-        endings = {
-            path: accounted(attempt, self._endings.get(path, _STILL_GOING), base, self._settings)
-            for path, attempt in self._attempts.items()
-        }
+        if stopped := guarded(self._advance):
+            self._end([*self._attempts], stopped)
+            self._green = None
+        endings = {path: self._stages[path].result_of(attempt) for path, attempt in self._attempts.items()}
         return self._summary(endings), endings
 
-    def _advance(self) -> Result:
-        self._workshop.warm_up([*self._attempts])
-        self._in_parallel([*self._attempts], Attempt.propose)
-        drafted = [path for path in self._going if self._attempts[path].has_edits]
-        self._gather(drafted)
-        strays = [path for path in self._going if path not in self._passed]
-        self._in_parallel(strays, Attempt.settle)
-        self._in_parallel(self._going, Attempt.audit)
+    def _advance(self) -> None:
+        base = self._gate.base
+        self._gate.warm_up([*self._attempts])
+        self._in_parallel(self._going, _drafted)
+        attempts = ((path, self._attempts[path]) for path in self._going)
+        self._gather([path for path, it in attempts if not it.snag and base.differing(it.draft.snapshot)])
+        self._in_parallel([path for path in self._going if path not in self._passed], _settled_alone)
+        self._in_parallel(self._going, Stages.audit)
         if self._going != self._passed:
             self._passed, self._green = [], None
             self._gather(self._going)
-        for path in set(self._going) - set(self._passed):
-            clash = "It passes alone, but not with the sweep's other changes. It gets another turn."
-            self._endings[path] = Result("no_change", clash, retryable=True)
-        return _STILL_GOING
+        clash = "It passes alone, but not with the sweep's other changes. It gets another turn."
+        self._end(set(self._going) - set(self._passed), Result("no_change", clash, retryable=True))
 
     @property
     def _going(self) -> list[str]:
-        return [path for path in self._attempts if path not in self._endings]
+        return [path for path, attempt in self._attempts.items() if attempt.ending is None]
 
-    def _in_parallel(self, paths: list[str], stage: Callable[[Attempt], object]) -> None:
-        def advance(path: str) -> None:
-            def step() -> Result:
-                stage(self._attempts[path])
-                return _STILL_GOING
+    def _end(self, paths: Iterable[str], ending: Result) -> None:
+        self._attempts |= {path: replace(self._attempts[path], ending=ending) for path in paths}
 
-            if (ending := ending_of(step)) is not _STILL_GOING:
-                self._endings[path] = ending
-
+    def _in_parallel(self, paths: list[str], stage: Callable[[Stages, Attempt], Attempt]) -> None:
         pool = ThreadPoolExecutor(_PARALLEL_CALLS)
         try:
-            list(pool.map(advance, paths))
+            attempts = pool.map(lambda path: stage(self._stages[path], self._attempts[path]), paths)
+            self._attempts |= dict(zip(paths, attempts, strict=True))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
@@ -144,46 +143,39 @@ class _Sweep:
         """Adds all that pass together. One compile does it when all are good; halving finds the bad ones."""
         if not paths:
             return
-        base = self._workshop.base
-        together: Snapshot | None = self._green[0] if self._green else base
+        base = self._gate.base
+        together: Snapshot | None = self._green[1].snapshot if self._green else base
         for path in paths:
             together = together and together.merged(base, self._attempts[path].draft.snapshot)
-
-        def gate() -> Result:
-            assert together is not None
-            tidy = self._workshop.format(together)
-            verdict = self._workshop.judge(tidy)
-            if verdict.was_already_red:
-                red = Result("red", verdict.problem, diagnostics=verdict.diagnostics, was_already_red=True)
-                self._endings |= dict.fromkeys(paths, red)
-            elif not verdict.problem:
-                self._passed += paths
-                self._green = (tidy, verdict)
-            return _STILL_GOING
-
-        if together is not None:
-            ending_of(gate)
-        if len(paths) > 1 and paths[0] not in self._passed and paths[0] not in self._endings:
+        with suppress(Failure, Refusal):
+            if together is not None:
+                verdict, draft = self._drafter.judged(self._drafter.mended(Draft(together)))
+                if verdict.evidence.was_already_red:
+                    self._end(paths, Result("red", verdict.problem, evidence=verdict.evidence))
+                    return
+                if not verdict.problem:
+                    self._passed, self._green = self._passed + paths, (verdict, draft)
+                    return
+        if len(paths) > 1:
             self._gather(paths[: len(paths) // 2])
             self._gather(paths[len(paths) // 2 :])
 
     def _summary(self, endings: dict[str, Result]) -> Result:
         failed = {path: ending for path, ending in endings.items() if ending.exit_code}
         if self._green:
-            drafts = [self._attempts[path].draft for path in self._passed]
+            verdict, together = self._green
+            drafts = [*(self._attempts[path].draft for path in self._passed), together]
             matches = tuple(match for draft in drafts for match in draft.matches)
-            whole = Draft(
-                self._green[0], matches, tuple(dict.fromkeys(note for it in drafts for note in it.notes))
-            )
-            result = committed(Job(self._task.request), self._workshop.base, whole, self._green[1])
+            notes = tuple(dict.fromkeys(note for draft in drafts for note in draft.notes))
+            whole = Draft(together.snapshot, matches, notes)
+            result = committed(Job(Request(self._task.request)), self._gate.base, whole, verdict)
         elif failed:
-            result = max(failed.values(), key=lambda ending: (ending.was_already_red, ending.exit_code))
+            result = max(failed.values(), key=lambda it: (it.evidence.was_already_red, it.exit_code))
         else:
             result = Result("no_change", f"Nothing to do in {counted(len(endings), 'file')}.")
         left_out = [
             f"{path} was left out ({it.outcome}): {it.message.splitlines()[0]}" for path, it in failed.items()
         ]
-        calls = [call for ending in endings.values() for call in ending.calls]
         return replace(
-            result, notes=[*result.notes, *left_out], calls=calls, cost=cost_of(calls, self._settings)
+            result.noting(*left_out), receipt=Receipt.total([it.receipt for it in endings.values()])
         )

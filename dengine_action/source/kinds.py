@@ -14,6 +14,10 @@ LOCK_FILES = (
     "bun.lock",
     "bun.lockb",
 )
+INSTALL_SETTINGS = (
+    *("pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs"),
+    *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml"),
+)
 
 _TEST = re.compile(r"(?:^|/)(?:__tests?\w*__|tests?|specs?|e2e)/|[._-](?:test|spec)(?:-d)?\.\w+$")
 _TSCONFIG = re.compile(r"(?:^|/)[tj]sconfig[^/]*\.json$", re.IGNORECASE)

@@ -3,30 +3,31 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from dengine_action.source.kinds import CODE, is_test, is_vendored, without_extension
+from dengine_action.source.kinds import CODE, is_vendored, without_extension
 from dengine_action.source.packages import Package, Packages, strings
+from dengine_action.source.specifiers import specifiers_in
 from dengine_action.source.tsconfig import TsConfig, read_configs
-from dengine_action.workspace.paths import folders_above, inside, is_within, join
+from dengine_action.workspace.paths import folders_above, inside, is_within, join, relative
 from dengine_action.workspace.snapshot import Snapshot
 
-# Separate patterns, because a literal prefix makes each several times faster than one alternation.
-_SPECIFIERS = [
-    re.compile(keyword + r"""\s*["'`]([^"'`\n]+)["'`]""")
-    for keyword in ("from", r"import\s*\(?", r"require\s*\(", r"<reference\s+\w+\s*=", "declare module")
-]
+UNKNOWN = "?"
+
+# Node's modules, a bundler's virtual ones, assets, and what a framework generates for the importer alone.
+_NEVER_THE_REPOS = re.compile(
+    r"^\w+:|\.(?:s?css|less|svg|png|jpe?g|gif|webp|avif|ico|woff2?|wasm|html|txt)$|\$\{"
+    r"|^\./(?:\$types|\+types/)|^\$(?:app|env)/"
+    r"|^(?:assert|async_hooks|buffer|child_process|cluster|console|crypto|dns|events|fs|http2?|https|module|net"
+    r"|os|path|perf_hooks|process|querystring|readline|stream|string_decoder|timers|tls|tty|url|util|v8|vm"
+    r"|worker_threads|zlib)(?:/|$)"
+)
 _VERSION_RANGE = re.compile(r"[\d^~<>=]|latest$|npm:")
 
 
-def specifiers_in(text: str) -> list[str]:
-    """Errs towards too many: a match in a comment only adds an edge."""
-    return list(dict.fromkeys(found for pattern in _SPECIFIERS for found in pattern.findall(text)))
-
-
 def relative_specifier(target: str, importer: str) -> str:
-    path = posixpath.relpath(target or ".", posixpath.dirname(importer) or ".")
+    path = relative(target, posixpath.dirname(importer))
     return path if path.split("/")[0] in (".", "..") else f"./{path}"
 
 
@@ -54,6 +55,14 @@ class Layout:
         return [path for path in self.snapshot if path.endswith(CODE) and not is_vendored(path)]
 
     @cached_property
+    def folders(self) -> set[str]:
+        return {
+            folder
+            for it in {posixpath.dirname(path) for path in self.snapshot}
+            for folder in folders_above(inside(it))
+        }
+
+    @cached_property
     def _modules(self) -> dict[str, list[str]]:
         modules = defaultdict(list)
         for path in self.snapshot:
@@ -68,15 +77,16 @@ class Layout:
         """The files, or package nodes, that an import may mean."""
         key = (posixpath.dirname(importer), specifier)
         if key not in self._resolved:
-            self._resolved[key] = self._resolve(importer, specifier.split("?")[0])
+            self._resolved[key] = self._resolve(importer, specifier)
         return self._resolved[key]
 
     def _resolve(self, importer: str, specifier: str) -> list[str]:
         beside = join(posixpath.dirname(importer), specifier)
         places = self._places_for(importer, specifier)
         if specifier.startswith("."):
-            return self.files_at(beside) or self._built_at(beside, importer)
-        named = [package_node(package.folder) for package, _ in self.packages.named_by(specifier)]
+            files = [file for place in places for file in self.files_at(place)]
+            return self.files_at(beside) or files or self._built_at(beside, importer)
+        named = [package_node(package.folder) for package in self._packages_meant(importer, specifier)]
         if files := [file for place in places for file in self.files_at(place)]:
             return files if not named or self._is_aliased_nearby(importer, specifier) else files + named
         if specifier.startswith("#"):
@@ -84,6 +94,16 @@ class Layout:
         built = [node for place in places for node in self._built_at(place, importer)]
         # A triple-slash path needs no leading dot.
         return [*named, *built, *([beside] if beside in self.snapshot else [])]
+
+    def _packages_meant(self, importer: str, specifier: str) -> list[Package]:
+        """By their own name, or by the one that a manifest gives them."""
+        renamed = (it for user in self.packages.above(importer) for it in self._local_dependencies[user])
+        found = [package for name, package in renamed if is_within(specifier, name)]
+        return list(dict.fromkeys([*found, *(package for package, _ in self.packages.named_by(specifier))]))
+
+    @cached_property
+    def _local_dependencies(self) -> dict[Package, list[tuple[str, Package]]]:
+        return {it: list(self.packages.local_dependencies(it)) for it in self.packages.by_folder.values()}
 
     def _is_aliased_nearby(self, importer: str, specifier: str) -> bool:
         """A root config may lead a package's name to its sources while the importer's own config does not."""
@@ -93,7 +113,15 @@ class Layout:
 
     def _places_for(self, importer: str, specifier: str) -> list[str]:
         if specifier.startswith("."):
-            return [join(posixpath.dirname(importer), specifier)]
+            beside = join(posixpath.dirname(importer), specifier)
+            merged = (
+                join(other, relative(beside, root))
+                for config in self.configs_above(importer)
+                for root in config.root_folders
+                if is_within(beside, root)
+                for other in config.root_folders
+            )
+            return list(dict.fromkeys([beside, *merged]))
         configs = self.configs_above(importer) or self.configs.values()
         return list(dict.fromkeys(place for config in configs for place in config.alias_targets(specifier)))
 
@@ -104,7 +132,7 @@ class Layout:
             it
             for path, text in self.snapshot.texts(self.code_files)
             for specifier in specifiers_in(text)
-            for place in self._places_for(path, specifier)
+            for place in self._places_for(path, specifier.written)
             if not self.files_at(place)
             for it in (place, *folders_above(place))
         }
@@ -125,20 +153,48 @@ class Layout:
 
     @cached_property
     def importers(self) -> dict[str, set[str]]:
+        """Under UNKNOWN are the files with an import that cannot be read or resolved."""
         importers = defaultdict(set)
+        importers[UNKNOWN] = {path for path in self.code_files if not self.snapshot.is_readable(path)}
         for path, text in self.snapshot.texts(self.code_files):
-            for target in self.imports_of(path, text):
-                importers[target].add(path)
+            for specifier in specifiers_in(text):
+                targets = self.resolve(path, specifier.written)
+                if not targets and self._may_lead_anywhere(path, specifier.written):
+                    targets = [UNKNOWN] if specifier.is_code_in(text) else []
+                for target in targets:
+                    importers[target].add(path)
         for config in self.configs.values():
             for name in strings(config.options.get("types")) + strings(config.options.get("jsxImportSource")):
                 for target in self.resolve(config.path, name):
                     importers[target].add(config.path)
         return dict(importers)
 
+    def _may_lead_anywhere(self, importer: str, specifier: str) -> bool:
+        """Of an import that leads to no file of the repo."""
+        if _NEVER_THE_REPOS.search(specifier):
+            return False
+        if specifier.startswith("."):
+            return True
+        name = "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
+        users = self.packages.above(importer)
+        if any(it in self._declared[user] for user in users for it in (name, f"@types/{name}")):
+            return False
+        # What a package with an install of its own does not declare comes from that install's own tools.
+        is_apart = len(users) > 1 and self.packages.workspace_of(users[0]) is users[0]
+        return not is_apart or any(it.extends_generated_file for it in self.configs_above(importer)[:1])
+
+    @cached_property
+    def _declared(self) -> dict[Package, Collection[str]]:
+        return {package: package.dependencies for package in self.packages.by_folder.values()}
+
     def imports_of(self, path: str, text: str) -> list[str]:
-        return list(
-            dict.fromkeys(target for name in specifiers_in(text) for target in self.resolve(path, name))
-        )
+        targets = (target for it in specifiers_in(text) for target in self.resolve(path, it.written))
+        return list(dict.fromkeys(targets))
+
+    def reach_of(self, touched: Collection[str]) -> set[str]:
+        """Every file whose check a change to these may turn, by a known import or an unknown one."""
+        is_importable = any(path.endswith((*CODE, ".json")) for path in touched)
+        return self.dependents([*touched, *(self.importers[UNKNOWN] if is_importable else ())])
 
     def dependents(self, paths: Iterable[str]) -> set[str]:
         """The paths, and everything that imports them, directly or not."""
@@ -152,7 +208,7 @@ class Layout:
             if node.endswith("/"):
                 package = self.packages.by_folder[node.rstrip("/")]
                 found = {path for path in found if not self.takes_from_registry(path, package)}
-            elif not self._is_private(node):
+            elif not node.endswith(".md"):
                 found.update(self._package_holding(node))
             pending += found - reached
             reached |= found
@@ -169,10 +225,6 @@ class Layout:
                 holders = [user.folder] if home is not package else folders_above(importer)
                 return not any((checkout / it / "node_modules" / package.name).is_symlink() for it in holders)
         return False
-
-    def _is_private(self, path: str) -> bool:
-        """No importer of the package can see it."""
-        return path.endswith(".md") or is_test(posixpath.basename(path))
 
 
 def _module_names(path: str) -> list[str]:

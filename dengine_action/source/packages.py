@@ -2,17 +2,20 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from dengine_action.source.kinds import is_vendored
-from dengine_action.workspace.paths import folders_above, join
+from dengine_action.workspace.paths import folders_above, inside, join
 from dengine_action.workspace.snapshot import Snapshot
 
 DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 PNPM_WORKSPACE = "pnpm-workspace.yaml"
+
+_ALIAS = re.compile(r"(.+)@.*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,10 @@ class Package:
     @property
     def dependencies(self) -> dict[str, Any]:
         return self.declared(*DEPENDENCY_FIELDS)
+
+    @cached_property
+    def scripts(self) -> dict[str, str]:
+        return {name: it for name, it in mapping(self.manifest.get("scripts")).items() if isinstance(it, str)}
 
     def declared(self, *fields: str) -> dict[str, Any]:
         return {name: wanted for part in fields for name, wanted in mapping(self.manifest.get(part)).items()}
@@ -53,6 +60,7 @@ class Packages:
         self._snapshot = snapshot
         self.by_folder: dict[str, Package] = {}
         self._by_name: dict[str, list[Package]] = {}
+        self._workspaces: dict[Package, Package] = {}
         paths = (path for path in snapshot if posixpath.basename(path) == "package.json")
         for path, text in snapshot.texts(path for path in paths if not is_vendored(path)):
             try:
@@ -75,6 +83,26 @@ class Packages:
         """Nearest first."""
         return [self.by_folder[folder] for folder in folders_above(path) if folder in self.by_folder]
 
+    def at(self, folder: str) -> list[Package]:
+        """The package that holds the folder, if there is one."""
+        return self.around(folder)[:1]
+
+    def around(self, folder: str) -> list[Package]:
+        """Nearest first."""
+        return self.above(inside(folder))
+
+    def declares(self, folder: str, name: str) -> bool:
+        return any(name in package.dependencies for package in self.around(folder))
+
+    def members_of(self, root: Package) -> list[Package]:
+        """With the root itself."""
+        return [package for package in self.by_folder.values() if self.workspace_of(package) is root]
+
+    def used_by(self, package: Package) -> list[Package]:
+        """The members of its workspace that it declares."""
+        named = (it for name in package.dependencies for it in self._by_name.get(name, []))
+        return [it for it in named if self.workspace_of(it) is self.workspace_of(package)]
+
     def named_by(self, specifier: str) -> list[tuple[Package, str]]:
         """The repo's own packages that an import names, each with the path inside it."""
         parts = specifier.split("/")
@@ -89,12 +117,18 @@ class Packages:
             if protocol in ("file", "link", "portal") or (protocol == "workspace" and place.startswith(".")):
                 found = [self.by_folder.get(join(package.folder, place))]
             else:
-                named = self._by_name.get(name, []) if protocol == "workspace" else []
+                alias = _ALIAS.fullmatch(place)
+                named = self._by_name.get(alias[1] if alias else name, []) if protocol == "workspace" else []
                 found = [it for it in named if self.workspace_of(it) is self.workspace_of(package)]
             yield from ((name, local) for local in found[:1] if local)
 
     def workspace_of(self, package: Package) -> Package:
         """The root of the outermost workspace that it is in, or else itself."""
+        if package not in self._workspaces:
+            self._workspaces[package] = self._find_workspace(package)
+        return self._workspaces[package]
+
+    def _find_workspace(self, package: Package) -> Package:
         for root in self.above(package.folder):
             manifest = posixpath.relpath(join(package.folder, "package.json"), root.folder or ".")
             if root in self._members and self._members[root](manifest):

@@ -34,6 +34,7 @@ class TsConfig:
     path_options: dict[str, str] = field(default_factory=dict)
     paths_folder: str = ""
     type_roots: list[str] = field(default_factory=list)
+    root_folders: list[str] = field(default_factory=list)
     extends_generated_file: bool = False
     """Or references one, as Nuxt's config does."""
 
@@ -105,19 +106,19 @@ def read_configs(snapshot: Snapshot, packages: Packages) -> dict[str, TsConfig]:
 
 
 def _references(snapshot: Snapshot, path: str) -> list[str]:
-    listed = _parse(snapshot.text(path)).get("references")
+    listed = parse_jsonc(snapshot, path).get("references")
     written = (str(mapping(it).get("path")) for it in (listed if isinstance(listed, list) else []))
     places = (join(posixpath.dirname(path), it) for it in written)
-    return [_config_at(snapshot, [place]) or place for place in places]
+    return [config_at(snapshot, [place]) or place for place in places]
 
 
 def _fold(config: TsConfig, path: str, snapshot: Snapshot, packages: Packages) -> None:
     """What the file at `path` extends, and then the file itself."""
-    folder, content = posixpath.dirname(path), _parse(snapshot.text(path))
+    folder, content = posixpath.dirname(path), parse_jsonc(snapshot, path)
     for name in strings(content.get("extends")):
         places = [join(package.folder, inner) for package, inner in packages.named_by(name)]
         is_relative = name.startswith(".")
-        parent = _config_at(snapshot, [join(folder, name)] if is_relative else places)
+        parent = config_at(snapshot, [join(folder, name)] if is_relative else places)
         config.extends_generated_file |= is_relative and parent is None
         if parent and parent not in config.extended:
             config.extended.append(parent)
@@ -133,6 +134,8 @@ def _override(config: TsConfig, folder: str, content: dict[str, Any]) -> None:
             config.path_options[key] = config.place(folder, options[key])
     if "typeRoots" in options:
         config.type_roots = [config.place(folder, root) for root in strings(options["typeRoots"])]
+    if "rootDirs" in options:
+        config.root_folders = [config.place(folder, root) for root in strings(options["rootDirs"])]
     if "paths" in options:
         config.paths_folder = folder
     for key in _FILE_LISTS:
@@ -140,9 +143,13 @@ def _override(config: TsConfig, folder: str, content: dict[str, Any]) -> None:
             config.lists[key] = [config.place(folder, item) for item in strings(content[key])]
 
 
-def _config_at(snapshot: Snapshot, places: list[str]) -> str | None:
+def config_at(snapshot: Snapshot, places: list[str]) -> str | None:
     spellings = (path for place in places for path in (place, f"{place}.json", join(place, "tsconfig.json")))
     return next(filter(snapshot.is_readable, spellings), None)
+
+
+def parse_jsonc(snapshot: Snapshot, path: str) -> dict[str, Any]:
+    return _parse(snapshot.text(path)) if snapshot.is_readable(path) else {}
 
 
 @lru_cache(maxsize=256)

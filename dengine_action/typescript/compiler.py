@@ -1,4 +1,4 @@
-"""Finds the repo's own compiler, runs it, and reads what it prints."""
+"""Finds the repo's own compilers."""
 
 import json
 import platform
@@ -6,78 +6,104 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dengine_action.result import Diagnostic, Failure
+from dengine_action.result import Failure
+from dengine_action.source.packages import mapping
 from dengine_action.source.tsconfig import TsConfig
-from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.worktree import Worktree
 
 NO_COMPILER = "No TypeScript compiler was found. Add it to the repo: npm install --save-dev typescript"
+USUAL_PACKAGES = {
+    "tsc": "typescript",
+    "tsc6": "typescript",
+    "tsgo": "@typescript/native-preview",
+    "vue-tsc": "vue-tsc",
+}
 
 # A compiler opens no connection, and Node would spend 50 ms on reading the certificates.
 OFFLINE = {"NODE_EXTRA_CA_CERTS": ""}
 
-_DIAGNOSTIC = re.compile(r"(?:(\S.*?)\((\d+),(\d+)\): )?error (TS\d+): (.*)")
 _ARCHITECTURES = {"x86_64": "x64", "aarch64": "arm64"}
+_SHIM_TARGET = re.compile(rb'\$basedir\w*/(\.\./[^"]+)"')
 
 
 @dataclass(frozen=True)
 class Compiler:
     """Run by path: without TypeScript, `npx tsc` fetches an unrelated package."""
 
+    program: str
     library: Path
     version: str
     command: tuple[str, ...]
-    is_vue: bool
 
     def is_at_least(self, major: int, minor: int = 0) -> bool:
         return tuple(map(int, re.findall(r"\d+", self.version)[:2])) >= (major, minor)
 
     @property
     def name(self) -> str:
-        return f"{'vue-tsc, ' if self.is_vue else ''}TypeScript {self.version}"
+        return f"{'' if self.program == 'tsc' else f'{self.program}, '}TypeScript {self.version}"
 
     @property
     def can_stay_resident(self) -> bool:
-        return self.is_at_least(5, 6) and not self.is_at_least(7) and not self.is_vue
+        return self.program == "tsc" and self.is_at_least(5, 6) and not self.is_at_least(7)
 
-    @property
-    def reporting_flags(self) -> list[str]:
-        return [
-            "--listFiles",
-            "--pretty",
-            "false",
-            *(["--noCheck", "false"] if self.is_at_least(5, 6) else []),
-        ]
 
-    def run(self, worktree: Worktree, words: list[str]) -> Finished:
-        return worktree.sandbox.run([*self.command, *words], worktree.root, OFFLINE)
+def _modules_above(folder: Path, root: Path) -> Iterator[Path]:
+    return (place / "node_modules" for place in (folder, *folder.parents) if place.is_relative_to(root))
 
 
 def installed_package(name: str, folder: Path, root: Path) -> Path | None:
-    places = (
-        place / "node_modules" / name for place in (folder, *folder.parents) if place.is_relative_to(root)
-    )
+    places = (modules / name for modules in _modules_above(folder, root))
     return next((place.resolve() for place in places if (place / "package.json").is_file()), None)
 
 
-def find_compiler(worktree: Worktree, folder: str, *, for_vue: bool = True) -> Compiler:
-    library = installed_package("typescript", worktree.root / folder, worktree.root)
-    if library is None:
-        raise Failure(NO_COMPILER)
-    version = str(json.loads((library / "package.json").read_bytes()).get("version", "0"))
-    if for_vue and (vue := installed_package("vue-tsc", worktree.root / folder, worktree.root)):
-        return Compiler(library, version, ("node", str(vue / "bin/vue-tsc.js")), is_vue=True)
+def manifest_of(package: Path) -> dict[str, Any]:
+    return mapping(json.loads((package / "package.json").read_bytes()))
+
+
+def _entry_of(program: str, folder: Path, root: Path) -> Path | None:
+    """What a script would start. Several packages may offer `tsc`, and the package manager has chosen one."""
+    for file in (modules / ".bin" / program for modules in _modules_above(folder, root)):
+        if file.is_file():
+            # pnpm writes a shell script where the others make a link.
+            shim = _SHIM_TARGET.search(file.read_bytes()) if file.resolve().parent.name == ".bin" else None
+            return (file.parent / shim[1].decode() if shim else file).resolve()
+    if package := installed_package(USUAL_PACKAGES[program], folder, root):
+        return package / str(mapping(manifest_of(package).get("bin")).get(program, f"bin/{program}"))
+    return None
+
+
+def compiler_named(program: str, worktree: Worktree, folder: str) -> Compiler | None:
+    place, root = worktree.root / folder, worktree.root
+    entry = _entry_of(program, place, root)
+    if entry is None or not entry.is_file():
+        return None
+    library = installed_package("typescript", place, root) if program == "vue-tsc" else entry.parents[1]
+    if library is None or not (library / "package.json").is_file():
+        return None
+    version = str(manifest_of(library).get("version", "0"))
     machine = _ARCHITECTURES.get(platform.machine(), platform.machine())
     # TypeScript 7's Node wrapper takes longer to start than its binary takes on a small repo.
-    native = library.parent / f"@typescript/typescript-{sys.platform}-{machine}/lib/tsc"
-    is_native = int(version.partition(".")[0]) >= 7 and native.is_file()
-    return Compiler(
-        library, version, (str(native),) if is_native else ("node", str(library / "bin/tsc")), False
-    )
+    package = f"@typescript/typescript-{sys.platform}-{machine}"
+    native = installed_package(package, library, Path(library.anchor)) if version.startswith("7.") else None
+    is_native = program == "tsc" and native and manifest_of(native).get("version") == version
+    command = (f"{native}/lib/tsc",) if is_native else ("node", str(entry))
+    return Compiler(program, library, version, command)
+
+
+def find_compiler(worktree: Worktree, folder: str, *, for_vue: bool = True) -> Compiler:
+    """For a project that no script names."""
+    for program in (*(["vue-tsc"] if for_vue else []), "tsc", "tsgo", "tsc6"):
+        if compiler := compiler_named(program, worktree, folder):
+            return compiler
+    raise NoCompiler(NO_COMPILER)
+
+
+class NoCompiler(Failure):
+    pass
 
 
 @contextmanager
@@ -100,41 +126,3 @@ def derived_config(
         yield path
     finally:
         worktree.file(path).unlink()
-
-
-@dataclass
-class Report:
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    listed: set[str] = field(default_factory=set)
-    """The worktree's files that were in a program."""
-    strays: set[str] = field(default_factory=set)
-    """Files of the user's checkout that were compiled in place of the worktree's."""
-    beyond_projects: set[Diagnostic] = field(default_factory=set)
-    """The errors that only the extra check of touched files found."""
-
-    def add(self, other: "Report") -> None:
-        self.diagnostics = list(dict.fromkeys(self.diagnostics + other.diagnostics))
-        self.listed |= other.listed
-        self.strays |= other.strays
-
-
-def read_report(finished: Finished, worktree: Worktree) -> Report:
-    root, checkout = f"{worktree.root}/", f"{worktree.repo.checkout.resolve()}/"
-    report = Report()
-    for entry in re.split(r"\n(?![ \t])", finished.output):
-        first, newline, rest = entry.partition("\n")
-        if found := _DIAGNOSTIC.fullmatch(first):
-            line, column = (int(number) if number else None for number in found.group(2, 3))
-            file = found[1] and re.sub(r"^(?:\.\./)+.*?(?=node_modules/)", "", found[1].removeprefix(root))
-            message = (found[5] + newline + rest).replace(root, "").rstrip()
-            report.diagnostics.append(Diagnostic(file, line, column, found[4], message))
-        elif "/node_modules/" in first:
-            continue
-        elif first.startswith(root):
-            report.listed.add(first.removeprefix(root))
-        elif first.startswith(checkout):
-            report.strays.add(first.removeprefix(checkout))
-    crashed = finished.status not in (0, 1, 2) or (finished.status != 0 and not report.diagnostics)
-    if finished.stopped_because or crashed:
-        raise Failure(f"The compiler {finished.ending}, so there is no verdict.", finished.tail)
-    return report

@@ -53,17 +53,21 @@ def _variants(layout: Layout) -> list[TsConfig]:
     ]
 
 
-def all_projects(layout: Layout) -> list[TsConfig]:
-    return affected_projects(
-        layout, [path for path in layout.code_files if is_within(path, layout.snapshot.repo.folder)]
-    )
+def unskipped(projects: list[TsConfig], skipped: list[str], touched: Collection[str]) -> list[TsConfig]:
+    """`skipped` is the setting. A project that holds a touched file is never skipped."""
+    if not skipped:
+        return projects
+    from dengine_action.plumbing.globs import matcher
+
+    is_listed = matcher(skipped, anchored=True)
+    return [it for it in projects if not is_listed(it.path) or any(map(it.owns, touched))]
 
 
 def affected_projects(layout: Layout, touched: Collection[str]) -> list[TsConfig]:
     projects = main_projects(layout)
     if len(layout.configs) == 1:
         return projects
-    reached = layout.dependents(touched)
+    reached = layout.reach_of(touched)
     last_resorts = catch_alls(layout)
     ordinary = [project for project in projects if project not in last_resorts]
     chosen = [it for it in ordinary if _is_reconfigured(it, touched, reached) or any(map(it.owns, reached))]

@@ -1,18 +1,17 @@
-"""A TypeScript 6 or older that is already loaded when the edit arrives. resident_js/ holds its code."""
+"""Runs compilers, in a process that is already loaded and warm where the version allows."""
 
 import json
-import os
+import shlex
+import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from dengine_action.plumbing.tracing import trace
 from dengine_action.typescript.compiler import OFFLINE, Compiler
 from dengine_action.workspace.sandbox import Finished, kill_group
 from dengine_action.workspace.worktree import Worktree
 
-_SCRIPTS = ("bytecode", "checking", "service", "main")
 _FEWER_COLLECTIONS = ("--min-semi-space-size=64", "--max-semi-space-size=64")
-_MOST_RESIDENTS = 2
 
 
 class Resident:
@@ -20,102 +19,73 @@ class Resident:
 
     def __init__(self, worktree: Worktree, compiler: Compiler) -> None:
         self.compiler = compiler
-        self.config: str | None = None
         self._root = worktree.root
         self._sandbox = worktree.sandbox
         self._requests = 0
-        self._ran_over = False
         # Passed as text, because the sandbox's uid may not be able to read this package.
-        folder = Path(__file__).with_name("resident_js")
-        script = "".join((folder / f"{name}.cjs").read_text() for name in _SCRIPTS)
-        module = compiler.library / ("" if compiler.is_at_least(5, 5) else "lib/tsserverlibrary.js")
-        command = ["node", *_FEWER_COLLECTIONS, "-e", script, str(module), _cache_folder()]
+        script = Path(__file__).with_suffix(".cjs").read_text()
+        command = ["node", *_FEWER_COLLECTIONS, "-e", script, str(compiler.library)]
         self._process = self._sandbox.serve(command, worktree.root, OFFLINE)
 
-    def take(self, config: str) -> None:
-        """Makes it this project's checker. It works ahead on the project until the next request."""
-        self.config = config
-        with suppress(OSError, ValueError):
-            self._send("take", {"config": str(self._root / config)})
+    def rehearse(self, config: str) -> None:
+        self._send(config=str(self._root / config))
 
-    def check(self) -> Finished | None:
-        """None if the process has died; tsc itself then gives the verdict."""
-        return self._finished(self.ask("check"))
-
-    def tsc(self, words: list[str]) -> Finished | None:
-        """Any command line, with nothing reused but the loaded code."""
-        return self._finished(self.ask("tsc", words=words))
-
-    def _finished(self, answer: Any) -> Finished | None:
-        if answer:
-            return Finished(**answer)
-        return Finished(1, "", self._sandbox.time_limit_passed) if self._ran_over else None
-
-    def ask(self, command: str, **arguments: Any) -> Any:
-        """None if the process has died, or ran over its time."""
+    def run(self, words: list[str], folder: str) -> Finished | None:
+        """None if the process has died."""
         assert self._process.stdout
-        self._ran_over = False
-        timer = self._sandbox.deadline(self._give_up)
+        trace.debug("$ tsc %s  (resident, in %s)", shlex.join(words), self._root / folder)
+        ran_over = threading.Event()
+
+        def give_up() -> None:
+            ran_over.set()
+            kill_group(self._process)
+
+        timer = self._sandbox.deadline(give_up)
         try:
-            self._send(command, arguments)
+            self._send(words=words, folder=str(self._root / folder))
             mark = b"dengine-answer-%d " % self._requests
             answers = (line.removeprefix(mark) for line in self._process.stdout if line.startswith(mark))
-            return json.loads(next(answers, b"null"))
+            return Finished(**json.loads(next(answers, b"")))
         except (OSError, ValueError):
-            return None
+            return Finished(1, "", self._sandbox.time_limit_passed) if ran_over.is_set() else None
         finally:
             timer.cancel()
 
-    def _send(self, command: str, arguments: dict[str, Any]) -> None:
+    def _send(self, **request: object) -> None:
         assert self._process.stdin
         self._requests += 1
-        request = {"seq": self._requests, "type": "request", "command": command, "arguments": arguments}
-        self._process.stdin.write(json.dumps(request).encode() + b"\n")
-        self._process.stdin.flush()
-
-    def _give_up(self) -> None:
-        self._ran_over = True
-        kill_group(self._process)
+        with suppress(OSError, ValueError):
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
 
     def stop(self) -> None:
         # The kernel takes up to 0.1 s to free its heap.
         self._sandbox.stop(self._process, wait=False)
 
 
-def _cache_folder() -> str:
-    """A runner keeps nothing between jobs, so it gets none."""
-    if os.environ.get("GITHUB_ACTIONS"):
-        return ""
-    return str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dengine").absolute())
-
-
-class Residents:
-    """There are only a few, since each holds a project in memory."""
-
+class Compilers:
     def __init__(self, worktree: Worktree) -> None:
         self._worktree = worktree
-        self._running: list[Resident] = []
+        self._resident: Resident | None = None
+        self._busy = threading.Lock()
 
-    def warm_up(self, config: str, compiler: Compiler) -> None:
-        if not self.of(config, compiler) and (spare := self.of(None, compiler) or self._start(compiler)):
-            spare.take(config)
+    def warm_up(self, compiler: Compiler, config: str) -> None:
+        if compiler.can_stay_resident and self._resident is None:
+            self._resident = Resident(self._worktree, compiler)
+            self._resident.rehearse(config)
 
-    def of(self, config: str | None, compiler: Compiler) -> Resident | None:
-        return next((it for it in self._running if (it.config, it.compiler) == (config, compiler)), None)
+    def run(self, compiler: Compiler, words: list[str], folder: str = "") -> Finished:
+        resident = self._resident
+        if resident and resident.compiler == compiler and self._busy.acquire(blocking=False):
+            try:
+                if finished := resident.run(words, folder):
+                    return finished
+            finally:
+                self._busy.release()
+        return self._worktree.sandbox.run([*compiler.command, *words], self._worktree.root / folder, OFFLINE)
 
-    def tsc(self, compiler: Compiler, words: list[str]) -> Finished:
-        """Runs the command line in a resident, or by itself where there can be none."""
-        resident = next((it for it in self._running if it.compiler == compiler), None) or self._start(
-            compiler
-        )
-        return (resident and resident.tsc(words)) or compiler.run(self._worktree, words)
-
-    def _start(self, compiler: Compiler) -> Resident | None:
-        if len(self._running) == _MOST_RESIDENTS or not compiler.can_stay_resident:
-            return None
-        self._running.append(resident := Resident(self._worktree, compiler))
-        return resident
-
-    def stop(self) -> None:
-        while self._running:
-            self._running.pop().stop()
+    def forget(self) -> None:
+        """After an install, which may have replaced the compiler."""
+        if resident := self._resident:
+            self._resident = None
+            resident.stop()

@@ -25,7 +25,13 @@ _CONFIG = {
 
 
 class GitFailure(Failure):
-    pass
+    def __init__(self, message: str, log: str = "", status: int | None = None) -> None:
+        super().__init__(message, log)
+        self.status = status
+
+    @property
+    def is_fatal(self) -> bool:
+        return self.status is None or any(line.startswith("fatal") for line in self.log.splitlines())
 
 
 class Git:
@@ -45,12 +51,14 @@ class Git:
     def paths(self, *arguments: str | Path, stdin: bytes = b"") -> list[str]:
         return decode(self.raw(*arguments, stdin=stdin)).split("\0")[:-1]
 
-    def attempt(self, *arguments: str | Path, stdin: bytes = b"") -> str | None:
-        """The output, or None where git says no."""
+    def ask(self, *arguments: str | Path, stdin: bytes = b"") -> str | None:
+        """For commands that answer "no" with status 1: that gives None. Any other failure is raised."""
         try:
             return self(*arguments, stdin=stdin)
-        except GitFailure:
-            return None
+        except GitFailure as failure:
+            if failure.status == 1:
+                return None
+            raise
 
     def raw(self, *arguments: str | Path, stdin: bytes = b"") -> bytes:
         env = environment(*_INHERITED) | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"} | self._variables
@@ -72,7 +80,7 @@ class Git:
         if process.returncode:
             log = decode(complaint).strip()
             reason = next((line for line in log.splitlines() if line.startswith(("fatal", "error"))), log)
-            raise GitFailure(f"git {arguments[0]} failed: {reason}", log)
+            raise GitFailure(f"git {arguments[0]} failed: {reason}", log, process.returncode)
         return output
 
 

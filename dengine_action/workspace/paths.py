@@ -16,6 +16,10 @@ def join(folder: str, relative: str) -> str:
     return "" if path == "." else path
 
 
+def relative(path: str, folder: str) -> str:
+    return posixpath.relpath(path or ".", folder or ".")
+
+
 def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 

@@ -1,11 +1,13 @@
 """The one way to start a child process."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from dengine_action.plumbing.tracing import trace
 from dengine_action.result import Failure
 
 _HARMLESS_VARIABLES = (
@@ -22,9 +24,10 @@ def environment(*also: str) -> dict[str, str]:
     return {name: os.environ[name] for name in (*_HARMLESS_VARIABLES, *proxies, *also) if name in os.environ}
 
 
-def start(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[bytes]":
+def start(command: Sequence[str | Path], shown: str = "", **options: Any) -> "subprocess.Popen[bytes]":
     """Starts a process in a group of its own, out of reach of the terminal's Ctrl-C."""
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    trace.debug("$ %s", shown or shlex.join(map(str, command)))
     try:
         return subprocess.Popen(command, start_new_session=True, **(pipes | options))
     except FileNotFoundError as error:

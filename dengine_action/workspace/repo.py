@@ -26,8 +26,8 @@ class Repo:
         where = ("--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-prefix")
         try:
             root, git_dir, prefix = Git(directory)("rev-parse", *where).split("\n")
-        except GitFailure as failure:
-            if "not a git repository" not in failure.log:
+        except GitFailure:
+            if any((it / ".git").exists() for it in (directory, *directory.resolve().parents)):
                 raise
             raise Failure(
                 f"{directory.resolve()} is not in a git repository. Run `git init`, or pass --repo."
@@ -35,9 +35,7 @@ class Repo:
         return cls(Git(Path(root)), Path(git_dir), Path(root), prefix.rstrip("/"))
 
     def commit_of(self, revision: str) -> str | None:
-        return self.git.attempt(
-            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
-        )
+        return self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
 
     def head(self) -> str:
         if commit := self.commit_of("HEAD"):
@@ -49,7 +47,10 @@ class Repo:
 
     def commit(self, tree: str, message: str, *parents: str) -> str:
         git = self.git
-        if git.attempt("var", "GIT_COMMITTER_IDENT") is None:
+        try:
+            git("var", "GIT_COMMITTER_IDENT")
+        except GitFailure:
+            # A real fault comes up again in the commit.
             git = git.with_({"user.name": "D-Engine", "user.email": "dengine@localhost"})
         return git("commit-tree", tree, *(f"-p{parent}" for parent in parents), stdin=encode(message))
 
@@ -59,6 +60,6 @@ class Repo:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keeps runs in one repo from adding worktrees or merging at the same moment."""
+        """Keeps runs in one repo from merging at the same moment."""
         with folder_lock(self.git_dir):
             yield

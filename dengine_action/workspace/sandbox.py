@@ -1,6 +1,8 @@
 """Runs the repo's code: no secrets, bounded time and output, and another uid where we can have one."""
 
+import json
 import os
+import shlex
 import signal
 import subprocess
 import threading
@@ -15,6 +17,7 @@ from dengine_action.workspace.process import environment, start
 
 MAX_OUTPUT_BYTES = 16_000_000
 LOG_TAIL_CHARS = 6_000
+_LONGEST_SHOWN_WORD = 300
 
 # Descriptor 2 starts as a pipe from us. If we die, even by SIGKILL, it closes and the group is killed.
 _LIFELINE = 'exec 3<&2 2>{errors}; (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-'
@@ -57,6 +60,19 @@ class Sandbox:
         self._closed = False
         self._lifeline = os.pipe()
 
+    @property
+    def path(self) -> str:
+        return os.pathsep.join([*map(str, self.tool_folders), os.environ.get("PATH", os.defpath)])
+
+    def make_home(self) -> None:
+        self._home.mkdir()
+        if self.uid is None:
+            theirs = environment("GIT_CONFIG_GLOBAL").get("GIT_CONFIG_GLOBAL")
+            paths = [theirs] if theirs else ["~/.config/git/config", "~/.gitconfig"]
+            includes = "".join(f"[include]\npath = {json.dumps(it, ensure_ascii=False)}\n" for it in paths)
+            (self._home / ".gitconfig").write_text(f"{includes}[core]\nhooksPath = .git/hooks\n")
+        self.hand_over(self._home)
+
     def serve(
         self, command: Sequence[str | Path], cwd: Path, variables: Mapping[str, str] = {}
     ) -> "subprocess.Popen[bytes]":
@@ -72,16 +88,21 @@ class Sandbox:
         **options: Any,
     ) -> "subprocess.Popen[bytes]":
         env = environment() | {"CI": "true", "NO_COLOR": "1"}
-        env["PATH"] = os.pathsep.join([*map(str, self.tool_folders), env.get("PATH", os.defpath)])
+        env["PATH"] = self.path
         if self.uid is not None:
             env = {name: value for name, value in env.items() if not name.startswith("XDG_")}
             env["HOME"] = env["TMPDIR"] = str(self._home)
             options |= {"user": self.uid, "group": self.uid, "extra_groups": []}
+        # Hook installers and `git config --global` then change a file of the run's, not the user's.
+        env["GIT_CONFIG_GLOBAL"] = str(self._home / ".gitconfig")
+        shown = f"{shlex.join(str(word)[:_LONGEST_SHOWN_WORD] for word in command)}  (in {cwd})"
         with self._lock:
             if self._closed:
                 raise Failure("The run was stopped.")
             watched = ["sh", "-c", _LIFELINE.format(errors=errors), "sh", *command]
-            process = start(watched, cwd=cwd, env={**env, **variables}, stderr=self._lifeline[0], **options)
+            process = start(
+                watched, shown, cwd=cwd, env={**env, **variables}, stderr=self._lifeline[0], **options
+            )
             self._running.add(process)
         return process
 

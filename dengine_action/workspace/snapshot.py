@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from dengine_action.workspace.git import Git, decode, encode
+from dengine_action.workspace.git import Git, GitFailure, decode, encode
 from dengine_action.workspace.repo import Repo
 
 MAX_FILE_BYTES = 4_000_000
@@ -95,7 +95,7 @@ class Snapshot:
             yield path, text
 
     def mentioning(self, word: str) -> list[str]:
-        found = self.repo.git.attempt("grep", "-lzwFI", "--no-color", "-e", word, self.revision) or ""
+        found = self.repo.git.ask("grep", "-lzwFI", "--no-color", "-e", word, self.revision) or ""
         return [row.split(":", 1)[1] for row in found.split("\0")[:-1]]
 
     def changed(self, changes: Changes, origins: Mapping[str, str] = {}) -> "Snapshot":
@@ -113,16 +113,25 @@ class Snapshot:
         stored, edits = self._unstored
         return _Edited(stored, entries, {**edits, **changes})
 
-    def _entry_for(self, content: bytes, mode: str) -> Entry:
+    @property
+    def hash_name(self) -> str:
         is_sha256 = any(len(entry.oid) == _SHA256_DIGITS for entry in islice(self.entries.values(), 1))
-        blob = hashlib.new("sha256" if is_sha256 else "sha1", b"blob %d\0%b" % (len(content), content))
+        return "sha256" if is_sha256 else "sha1"
+
+    def _entry_for(self, content: bytes, mode: str) -> Entry:
+        blob = hashlib.new(self.hash_name, b"blob %d\0%b" % (len(content), content))
         return Entry(mode, blob.hexdigest(), len(content))
 
     def replayed(self, before: str, after: str) -> "Snapshot | None":
         """This tree plus the change between two revisions, or None on a conflict."""
         with _index_of(self) as (git, _):
             patch = git.raw("diff-tree", "-p", "--binary", "--full-index", before, after)
-            if git.attempt("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch) is None:
+            try:
+                git("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
+            except GitFailure as failure:
+                # A file in a folder's place is a conflict too, though its status is that of a fatal error.
+                if failure.is_fatal:
+                    raise
                 return None
             return Snapshot(self.repo, git("write-tree"))
 
@@ -150,10 +159,11 @@ class Snapshot:
         fields = self.repo.git.paths(*renames, self.revision, newer.revision)
         return dict(zip(fields[2::3], fields[1::3], strict=True))
 
-    def diff(self, newer: "Snapshot", context: int = 3) -> str:
-        return decode(
-            self.repo.git.raw("diff-tree", "-p", "-M", f"-U{context}", self.revision, newer.revision)
-        )
+    def diff(self, newer: "Snapshot", context: int = 3, leaving_out: Iterable[str] = ()) -> str:
+        """`leaving_out` holds file names."""
+        others = [f":(top,glob,exclude)**/{name}" for name in leaving_out]
+        command = ("diff-tree", "-p", "-M", f"-U{context}", self.revision, newer.revision, "--", *others)
+        return decode(self.repo.git.raw(*command))
 
 
 class _Edited(Snapshot):

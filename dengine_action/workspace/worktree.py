@@ -1,16 +1,18 @@
-"""A separate git worktree, where snapshots are checked out for the repo's tools to run on."""
+"""A separate working tree, where snapshots are checked out for the repo's tools to run on.
+
+It is not one of `git worktree`'s, which share the user's config and hooks. Our git uses a private index, and
+the repo's tools find a repository of their own, which borrows the objects and which our git never reads.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from shutil import rmtree
 
 from dengine_action.result import Failure
 from dengine_action.workspace.git import Git, decode, encode
-from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.sandbox import Sandbox
-from dengine_action.workspace.scratch import PREFIX, scratch_folder
+from dengine_action.workspace.scratch import scratch_folder
 from dengine_action.workspace.snapshot import SUBMODULE_MODE, Snapshot
 
 _WHOLE_AND_VERBATIM = {
@@ -32,27 +34,44 @@ class Worktree:
         self.sandbox = Sandbox(scratch / "home", timeout)
         self.missing_submodules: list[str] = []
         self._base = base
+        self._index = scratch / "index"
 
     @cached_property
     def _git(self) -> Git:
         """Creates the worktree on first use."""
-        with self.repo.locked():
-            self.repo.git("worktree", "add", "--detach", "--no-checkout", self.root, self._base.revision)
-        (self.scratch / "home").mkdir()
-        self.sandbox.hand_over(self.scratch / "home")
+        self.root.mkdir()
+        self.sandbox.make_home()
         if self.sandbox.uid is not None:
             self.scratch.chmod(0o711)
-        # The repo's code can rewrite the worktree's .git file, so git never reads it again.
-        git_dir = self.root / (self.root / ".git").read_text().removeprefix("gitdir:").strip()
+        self._make_repository()
         self._fill_submodules()
-        return self.repo.git.with_(
-            _WHOLE_AND_VERBATIM, self.root, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(self.root)
-        )
+        places = {"GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": self.root, "GIT_INDEX_FILE": self._index}
+        return self.repo.git.with_(_WHOLE_AND_VERBATIM, self.root, **{k: str(v) for k, v in places.items()})
+
+    def _make_repository(self) -> None:
+        head = self._base.revision
+        Git(self.root)("init", "--quiet", "--template=", f"--object-format={self._base.hash_name}")
+        refs = self.repo.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
+        self.write(".git/packed-refs", refs and f"{refs}\n")
+        self.write(".git/HEAD", f"{head}\n")
+        self.write(".git/objects/info/alternates", f"{self.repo.git_dir / 'objects'}\n")
+        self.file(".git/hooks").mkdir()
+        if (shallow := self.repo.git_dir / "shallow").exists():
+            self.write(".git/shallow", shallow.read_text())
 
     def check_out(self, snapshot: Snapshot) -> None:
         """Leaves only the snapshot's files and installed dependencies."""
         self._git("read-tree", "--reset", "-u", snapshot.revision)
         self._git("clean", "-ffdxq", "--exclude=node_modules")
+        self._share_index()
+
+    def reset_to(self, snapshot: Snapshot) -> None:
+        """Tracked files become the snapshot's, and what was generated stays."""
+        self._git("read-tree", "--reset", "-u", snapshot.revision)
+        self._share_index()
+
+    def _share_index(self) -> None:
+        self.write(".git/index", decode(self._index.read_bytes()))
         self.hand_over()
 
     def hand_over(self) -> None:
@@ -60,7 +79,7 @@ class Worktree:
         if self.sandbox.uid is not None:
             self.sandbox.hand_over(self.root, skip="node_modules")
             # Or else the next checkout would write every file anew.
-            self._git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+            self._git.ask("update-index", "-q", "--ignore-submodules", "--refresh")
 
     def _fill_submodules(self) -> None:
         for path, entry in self._base.entries.items():
@@ -76,28 +95,30 @@ class Worktree:
                     "GIT_INDEX_FILE": str(self.scratch / f"index-{entry.oid}"),
                 },
             )
-            if git.attempt("read-tree", "--reset", "-u", entry.oid) is None:
+            is_cloned = (self.repo.checkout / path / ".git").exists()
+            if is_cloned and git.ask("cat-file", "-e", entry.oid) is not None:
+                git("read-tree", "--reset", "-u", entry.oid)
+            else:
                 self.missing_submodules.append(path)
-
-    def accept_rewrites(self, but_restore: Iterable[str]) -> None:
-        """Tracked files as they now stand no longer count as foreign changes."""
-        self.restore(but_restore)
-        self._git("add", "--update")
 
     def restore(self, paths: Iterable[str]) -> None:
         if listed := encode("\0".join(paths)):
             self._git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=listed)
             self.hand_over()
 
-    def foreign_changes(self) -> tuple[list[str], str]:
-        """Tracked files that something changed since the checkout, and their diff."""
-        compare = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules")
-        paths = self._git.paths(*compare, "--name-only", "-z")
-        return paths, self._git(*compare) if paths else ""
+    def rewritten(self) -> dict[str, str | None]:
+        """Tracked files that something changed since the checkout. None for one that is gone."""
+        paths = self._git.paths("diff", "--no-ext-diff", "--ignore-submodules", "--name-only", "-z")
+        return {path: self.read(path) if self.file(path).is_file() else None for path in paths}
+
+    def created(self) -> list[str]:
+        """New files that git would offer to add."""
+        paths = self._git.paths("ls-files", "-z", "--others", "--exclude-standard", "--exclude=node_modules")
+        return [path for path in paths if (file := self.root / path).is_file() and not file.is_symlink()]
 
     def ignored(self, paths: Iterable[str]) -> list[str]:
         asked = encode("".join(f"./{path}\0" for path in paths))
-        found = self._git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked) or ""
+        found = self._git.ask("check-ignore", "--no-index", "-z", "--stdin", stdin=asked) or ""
         return [path.removeprefix("./") for path in found.split("\0")[:-1]]
 
     def file(self, path: str) -> Path:
@@ -118,21 +139,9 @@ class Worktree:
 
 @contextmanager
 def open_worktree(base: Snapshot, timeout: float) -> Iterator[Worktree]:
-    try:
-        with scratch_folder() as scratch:
-            worktree = Worktree(base, scratch, timeout)
-            try:
-                yield worktree
-            finally:
-                worktree.sandbox.close()
-    finally:
-        _forget_removed_worktrees(base.repo)
-
-
-def _forget_removed_worktrees(repo: Repo) -> None:
-    """Only ours: `git worktree prune` would also drop a user's worktree on an unmounted disk."""
-    with repo.locked():
-        for record in repo.git_dir.glob(f"worktrees/{PREFIX}*"):
-            pointer = record / "gitdir"
-            if not pointer.exists() or not (record / pointer.read_text().strip()).parent.exists():
-                rmtree(record, ignore_errors=True)
+    with scratch_folder() as scratch:
+        worktree = Worktree(base, scratch, timeout)
+        try:
+            yield worktree
+        finally:
+            worktree.sandbox.close()

@@ -626,7 +626,7 @@
     src/stamp.ts: "export {};\n"
     .dengine.yml: |
       setup_command: echo 'export class Model {}' > node_modules/client/index.d.ts; echo '// built' | tee -a src/stamp.ts src/a.ts
-      test_command: grep -q built src/stamp.ts && ! grep -q built src/a.ts
+      test_command: '! grep -q built src/stamp.ts src/a.ts'
   ignored: {node_modules/client/package.json: '{}', node_modules/client/index.d.ts: "export {};\n"}
   reply: *raise
   outcome: green
@@ -723,10 +723,9 @@
     src/a.ts: *one
     test/tsconfig.json: '{"extends": "../tsconfig.json", "files": ["gone.ts"], "include": [".", "../src"]}'
     test/a.test.ts: "export { limit } from '../src/a.js';\n"
-  flags: [--gate, no-new-errors]
   reply: *rename
-  outcome: error
-  says: [stops the compiler]
+  outcome: red
+  says: [test/a.test.ts, TS2305]
 
 - id: old-error-upstream-of-a-reference
   compiler: 7
@@ -807,6 +806,6 @@
 - id: a-skipped-project-counts-when-it-is-touched
   compiler: 7
   files: *sideshow
-  reply: "demo/src/more.ts\n<<<<<<< SEARCH\n=======\nexport {};\n>>>>>>> REPLACE\n"
+  reply: "demo/src/more.ts\n<<<<<<< SEARCH\n=======\nexport const more: string = 1;\n>>>>>>> REPLACE\n"
   outcome: red
-  says: [unbuilt]
+  says: [demo/src/more.ts]

@@ -1,14 +1,18 @@
 """Keeps formatted files formatted, with the repo's own Prettier or Biome."""
 
-import json
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from dengine_action.node.stage import Stage
+from dengine_action.gate.fixers.fixer import Mended
+from dengine_action.node.managers import InstallFailure
+from dengine_action.node.workbench import Workbench
+from dengine_action.result import Finding
+from dengine_action.source.kinds import LOCK_FILES
 from dengine_action.source.layout import Layout
-from dengine_action.typescript.compiler import installed_package
-from dengine_action.workspace.paths import folders_above, join
+from dengine_action.typescript.compiler import installed_package, manifest_of
+from dengine_action.workspace.paths import folders_above, join, relative
+from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
 
 _PRETTIER_ENDINGS = ("json", "json5", "yaml", "yml", "toml", "js", "cjs", "mjs", "ts", "cts", "mts")
@@ -49,42 +53,61 @@ _FORMATTERS = (
 )
 
 
-def formatted(stage: Stage, snapshot: Snapshot) -> Snapshot:
+def formatted(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
     """A file that a formatter would have changed before the edit is left alone by it."""
-    base = stage.base.snapshot
+    base, notes, trouble = bench.base.snapshot, [], []
     for formatter in _FORMATTERS:
-        if rewritten := _rewrites(stage, formatter, snapshot, base.differing(snapshot)):
-            origins = base.origins_in(snapshot)
-            untidy = _rewrites(stage, formatter, base, [origins.get(path, path) for path in rewritten])
-            snapshot = snapshot.changed(
-                {path: text for path, text in rewritten.items() if origins.get(path, path) not in untidy}
+        touched = [path for path in base.differing(snapshot) if posixpath.basename(path) not in LOCK_FILES]
+        rewritten, failed = _rewrites(bench, formatter, snapshot, touched)
+        if not rewritten and not failed:
+            continue
+        origins = base.origins_in(snapshot)
+        # With only new files, the manifest shows whether the formatter works at all.
+        manifests = [
+            join(it.folder, "package.json") for path in touched for it in bench.base.packages.above(path)
+        ]
+        older = [origins.get(path, path) for path in ([*touched, *manifests] if failed else rewritten)]
+        untidy, failed_before = _rewrites(bench, formatter, base, older)
+        snapshot = snapshot.changed(
+            {path: text for path, text in rewritten.items() if origins.get(path, path) not in untidy}
+        )
+        if failed and failed_before:
+            notes.append(f"{formatter.package} {failed.ending}, also without the change: {failed.tail[:300]}")
+        elif failed:
+            trouble.append(
+                Finding(None, None, None, formatter.package, failed.tail[:1_000], formatter.package)
             )
-    return snapshot
+    return Mended(snapshot, notes=tuple(notes), trouble=tuple(trouble))
 
 
 def _rewrites(
-    stage: Stage, formatter: _Formatter, snapshot: Snapshot, paths: Collection[str]
-) -> dict[str, str]:
+    bench: Workbench, formatter: _Formatter, snapshot: Snapshot, paths: Collection[str]
+) -> tuple[dict[str, str], Finished | None]:
+    """The new texts, and the first run that failed."""
     groups: dict[str, list[str]] = {}
-    for path in filter(snapshot.is_readable, paths):
-        if (folder := formatter.folder_for(path, stage.base)) is not None:
+    for path in filter(snapshot.is_readable, dict.fromkeys(paths)):
+        if (folder := formatter.folder_for(path, bench.base)) is not None:
             groups.setdefault(folder, []).append(path)
     if not groups:
-        return {}
-    stage.lay_out(snapshot, paths)
-    for folder, files in groups.items():
-        _run(stage, formatter, folder, files)
+        return {}, None
+    try:
+        bench.lay_out(snapshot, groups)
+    except InstallFailure:
+        # The gate meets the same failure, and tells whose it is.
+        return {}, None
+    runs = [_run(bench, formatter, folder, files) for folder, files in groups.items()]
     before = snapshot.texts(path for files in groups.values() for path in files)
-    return {path: after for path, text in before if (after := stage.worktree.read(path)) != text}
+    rewritten = {path: after for path, text in before if (after := bench.worktree.read(path)) != text}
+    return rewritten, next((it for it in runs if it and not it.ok), None)
 
 
-def _run(stage: Stage, formatter: _Formatter, folder: str, files: list[str]) -> None:
-    """A file that it cannot parse stays as it is, for the compiler to report."""
-    root = stage.worktree.root
-    if package := installed_package(formatter.package, root / posixpath.dirname(files[0]), root):
-        programs = json.loads((package / "package.json").read_bytes())["bin"]
-        program = programs if isinstance(programs, str) else programs[posixpath.basename(formatter.package)]
-        arguments = [f"./{posixpath.relpath(file, folder or '.')}" for file in files]
-        stage.worktree.sandbox.run(
-            ["node", package / program, *formatter.arguments, *arguments], root / folder
-        )
+def _run(bench: Workbench, formatter: _Formatter, folder: str, files: list[str]) -> Finished | None:
+    root = bench.worktree.root
+    if not (package := installed_package(formatter.package, root / posixpath.dirname(files[0]), root)):
+        return None
+    programs = manifest_of(package)["bin"]
+    program = programs if isinstance(programs, str) else programs[posixpath.basename(formatter.package)]
+    arguments = [f"./{relative(file, folder)}" for file in files]
+    return bench.worktree.sandbox.run(
+        ["node", package / program, *formatter.arguments, *arguments], root / folder
+    )

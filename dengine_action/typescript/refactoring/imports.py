@@ -7,7 +7,8 @@ from dengine_action.source.layout import Layout
 from dengine_action.source.syntax import find, parse, symbols, text_of
 from dengine_action.typescript.projects import home_project
 from dengine_action.typescript.refactoring import import_syntax as syntax
-from dengine_action.typescript.refactoring.language_server import ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.language_server import LanguageServer
+from dengine_action.typescript.refactoring.requests import ImportAction
 from dengine_action.typescript.refactoring.text_edits import line_end_of, with_edits
 from dengine_action.workspace.snapshot import Snapshot
 

@@ -1,20 +1,21 @@
 """The repo's own language service. tsserver.py and lsp.py speak its two protocols."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
 
 from dengine_action.result import Refusal
+from dengine_action.typescript.refactoring.channel import Channel
+from dengine_action.typescript.refactoring.requests import ImportAction
 from dengine_action.typescript.refactoring.text_edits import Position, TextEdit, as_served
-
-ImportAction = Literal["remove_unused", "organise", "add_missing"]
-STOPPED = "TypeScript's language service stopped or ran over command_timeout."
+from dengine_action.workspace.worktree import Worktree
 
 
 class LanguageServer(ABC):
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, worktree: Worktree, command: Sequence[str]) -> None:
+        self._root = worktree.root
+        self._channel = Channel(worktree, command)
+        self._requests = 0
 
     def open(self, texts: Mapping[str, str]) -> None:
         """Also replaces the text of files that are open."""
@@ -32,8 +33,8 @@ class LanguageServer(ABC):
     @abstractmethod
     def fix_imports(self, path: str, action: ImportAction) -> list[TextEdit]: ...
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        self._channel.close()
 
     def _relative(self, file: str) -> str:
         if not Path(file).is_relative_to(self._root):

@@ -4,21 +4,21 @@ import re
 
 from dengine_action.source.kinds import SCRIPTS
 from dengine_action.source.layout import Layout, package_node
+from dengine_action.source.specifiers import QUOTED
 from dengine_action.source.syntax import symbols, whole_name
 
 _COMMENT_LINE = re.compile(r"(?ms)^[ \t]*(?://[^\n]*|/\*.*?\*/)")
-_SOURCE = r"""\s*["'`](?P<source>[^"'`\n]+)["'`]"""
-_CALL = rf"(?:await\s+import|require)\s*\({_SOURCE}\s*\)"
+_CALL = rf"(?:await\s+import|require)\s*\({QUOTED}\s*\)"
 _NAMED = (
-    re.compile(rf"\b(?:import|export)\b[\w\s,$]*\{{(?P<names>[^{{}}]*)\}}\s*from{_SOURCE}"),
+    re.compile(rf"\b(?:import|export)\b[\w\s,$]*\{{(?P<names>[^{{}}]*)\}}\s*from{QUOTED}"),
     re.compile(rf"\{{(?P<names>[^{{}}]*)\}}\s*=\s*{_CALL}"),
     re.compile(rf"{_CALL}\)?\.(?P<names>[\w$]+)"),
 )
 _WHOLE = (
-    re.compile(rf"\*\s*as\s+(?P<name>[\w$]+)\s+from{_SOURCE}"),
+    re.compile(rf"\*\s*as\s+(?P<name>[\w$]+)\s+from{QUOTED}"),
     re.compile(rf"(?P<name>(?<![\w$])[\w$]+)\s*=\s*{_CALL}"),
 )
-_EXPORTS_ALL = re.compile(rf"\bexport\s+(?:type\s+)?\*\s*from{_SOURCE}")
+_EXPORTS_ALL = re.compile(rf"\bexport\s+(?:type\s+)?\*\s*from{QUOTED}")
 
 
 def shadowing_barrel(layout: Layout, marked: dict[str, str], home: str, new: str, mark: str) -> str | None:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from dengine_action.result import Failure, Refusal
+from dengine_action.result import Refusal
 from dengine_action.typescript.compiler import Compiler
-from dengine_action.typescript.refactoring.language_server import STOPPED, ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.language_server import LanguageServer
+from dengine_action.typescript.refactoring.requests import ImportAction
 from dengine_action.typescript.refactoring.text_edits import Position, TextEdit
-from dengine_action.workspace.sandbox import kill_group
 from dengine_action.workspace.worktree import Worktree
 
 _ACTIONS = {
@@ -22,11 +22,7 @@ _ACTIONS = {
 
 class Lsp(LanguageServer):
     def __init__(self, worktree: Worktree, compiler: Compiler) -> None:
-        super().__init__(worktree.root)
-        self._sandbox = worktree.sandbox
-        command = [*compiler.command, "--lsp", "--stdio"]
-        self._process = self._sandbox.serve(command, worktree.root)
-        self._requests = 0
+        super().__init__(worktree, [*compiler.command, "--lsp", "--stdio"])
         self._versions: dict[str, int] = {}
         preferences = {"userPreferences": {"disableAutomaticTypeAcquisition": True}}
         self._ask(
@@ -37,9 +33,6 @@ class Lsp(LanguageServer):
             initializationOptions=preferences,
         )
         self._send(method="initialized", params={})
-
-    def close(self) -> None:
-        self._sandbox.stop(self._process, wait=False)
 
     def _open(self, texts: Mapping[str, str]) -> None:
         for path, text in texts.items():
@@ -104,32 +97,13 @@ class Lsp(LanguageServer):
         return edits
 
     def _send(self, **message: Any) -> None:
-        assert self._process.stdin
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-        try:
-            self._process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
-            self._process.stdin.flush()
-        except OSError:
-            raise Failure(STOPPED) from None
-
-    def _read(self) -> Any:
-        assert self._process.stdout
-        timer = self._sandbox.deadline(lambda: kill_group(self._process))
-        try:
-            length = 0
-            while header := self._process.stdout.readline().strip():
-                if header.lower().startswith(b"content-length:"):
-                    length = int(header.partition(b":")[2])
-            return json.loads(self._process.stdout.read(length))
-        except ValueError:
-            raise Failure(STOPPED) from None
-        finally:
-            timer.cancel()
+        self._channel.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
     def _ask(self, method: str, **params: Any) -> Any:
         self._requests += 1
         self._send(id=self._requests, method=method, params=params)
-        while "method" in (message := self._read()):
+        while "method" in (message := self._channel.read()):
             if "id" in message:
                 # The server waits for an answer to its own requests.
                 self._send(id=message["id"], result=None)

@@ -5,17 +5,13 @@ import re
 
 from dengine_action.result import Refusal
 from dengine_action.source.kinds import CODE, SCRIPTS, without_extension
-from dengine_action.source.layout import Layout, relative_specifier, specifiers_in
+from dengine_action.source.layout import Layout, relative_specifier
+from dengine_action.source.specifiers import paths_in, respelt
 from dengine_action.typescript.refactoring.language_server import LanguageServer
 from dengine_action.typescript.refactoring.text_edits import edited_files
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 
-# The service passes over stylesheets, assets, mocks and workers, and the gate would too.
-_PATH = re.compile(
-    r"""((?:\bfrom|\b(?:import|require)\w*(?:<[^>\n]*>)?\s*\(?|\b(?:\w*[mM]ock\w*|new URL)\s*\(|"""
-    r"""import\.meta\.(?:glob|resolve)\s*\(|require\.resolve\s*\()\s*["'`])([^"'`\n?$]+)"""
-)
 _POINTS_AT_FILES = (".html", "package.json")
 
 
@@ -45,28 +41,18 @@ def _name_in_paths(path: str) -> str:
     return posixpath.basename(folder) or name if name == "index" else name
 
 
-def _paths_in(text: str) -> list[str]:
-    return [*specifiers_in(text), *(found[2] for found in _PATH.finditer(text))]
-
-
 def _leading_to(target: str, path: str, text: str, layout: Layout) -> set[str]:
-    return {written for written in _paths_in(text) if target in layout.resolve(path, written)}
+    return {it.written for it in paths_in(text) if target in layout.resolve(path, it.written)}
 
 
 def _following(text: str, path: str, layout: Layout, old: str, new: str) -> str:
     """Rewrites the paths to `old` that the service has left, in the way that each was spelt."""
     quoted = _leading_to(old, path, layout.snapshot.text(path), layout)
-
-    def follow(found: re.Match[str]) -> str:
-        written = found[2]
-        if written not in quoted or layout.resolve(path, written) != [old]:
-            return found[0]
-        return found[1] + _respelt(written, path, old, new)
-
-    return _PATH.sub(follow, text)
+    left = (it for it in paths_in(text) if it.written in quoted and layout.resolve(path, it.written) == [old])
+    return respelt(text, {it: _spelling(it.written, path, old, new) for it in left})
 
 
-def _respelt(written: str, importer: str, old: str, new: str) -> str:
+def _spelling(written: str, importer: str, old: str, new: str) -> str:
     stem, target = without_extension(written), without_extension(new)
     ending = written.removeprefix(stem)
     if old.endswith(ending) and ending:
@@ -86,21 +72,21 @@ def _respelt(written: str, importer: str, old: str, new: str) -> str:
 
 def _rebased(text: str, original: str, layout: Layout, old: str, new: str) -> str:
     """Rewrites the moved file's own relative paths, where the service has not."""
-    before, now = list(_PATH.finditer(original)), list(_PATH.finditer(text))
+    before, now = paths_in(original), paths_in(text)
     if posixpath.dirname(old) == posixpath.dirname(new) or len(before) != len(now):
         return text
-    for was, found in reversed(list(zip(before, now, strict=True))):
-        if was[2] == found[2] and was[2].startswith(("./", "../")):
-            place = join(posixpath.dirname(old), was[2])
-            if layout.files_at(place) != [old]:
-                written = relative_specifier(place, new) + ("/" if was[2].endswith("/") else "")
-                text = text[: found.start(2)] + written + text[found.end(2) :]
-    return text
+    spellings = {}
+    for was, found in zip(before, now, strict=True):
+        place = join(posixpath.dirname(old), was.written)
+        is_left = was.written == found.written and was.written.startswith(("./", "../"))
+        if is_left and layout.files_at(place) != [old]:
+            spellings[found] = relative_specifier(place, new) + ("/" if was.written.endswith("/") else "")
+    return respelt(text, spellings)
 
 
 def _check_none_is_left(after: Layout, old_paths: dict[str, set[str]], new: str) -> None:
     for path, text in after.snapshot.texts(sorted(old_paths)):
-        for written in old_paths[path].intersection(found[2] for found in _PATH.finditer(text)):
+        for written in old_paths[path].intersection(it.written for it in paths_in(text)):
             if not after.resolve(path, written):
                 raise Refusal(
                     f"{path} reaches the file as `{written}`, which cannot be turned to {new}.", path

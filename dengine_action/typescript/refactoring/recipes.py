@@ -3,12 +3,10 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from dengine_action.edits.reply import Move, Rename
 from dengine_action.source.kinds import CODE, SCRIPTS, is_vendored
-from dengine_action.typescript.refactoring.language_server import ImportAction
 from dengine_action.typescript.refactoring.renaming import declarations_of
+from dengine_action.typescript.refactoring.requests import FixImports, Move, Recipe, Rename
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -31,15 +29,6 @@ _IMPORTS = re.compile(
     rf"(?: (?:in|from|under) (?P<place>\S+))?{_EVERYWHERE}",
     re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class FixImports:
-    action: ImportAction
-    paths: tuple[str, ...]
-
-
-Recipe = Rename | Move | FixImports
 
 
 def recipe_for(request: str, files: Sequence[str], snapshot: Snapshot) -> Recipe | None:

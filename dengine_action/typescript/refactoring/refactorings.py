@@ -2,37 +2,59 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
+from typing import Protocol
 
-from dengine_action.node.stage import Stage
 from dengine_action.result import Refusal
 from dengine_action.source.kinds import DECLARATIONS, SCRIPTS
 from dengine_action.source.layout import Layout
 from dengine_action.typescript.compiler import find_compiler
-from dengine_action.typescript.projects import affected_projects, home_project
+from dengine_action.typescript.projects import home_project
 from dengine_action.typescript.refactoring import moving, renaming
 from dengine_action.typescript.refactoring.imports import ImportFixer
-from dengine_action.typescript.refactoring.language_server import ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.language_server import LanguageServer
 from dengine_action.typescript.refactoring.lsp import Lsp
+from dengine_action.typescript.refactoring.requests import ImportAction, Move, Recipe, Rename
 from dengine_action.typescript.refactoring.tsserver import TsServer
 from dengine_action.workspace.snapshot import Snapshot
+from dengine_action.workspace.worktree import Worktree
+
+
+class Bench(Protocol):
+    @property
+    def worktree(self) -> Worktree: ...
+
+    @property
+    def base(self) -> Layout: ...
+
+    def layout_of(self, snapshot: Snapshot) -> Layout: ...
+
+    def prepare_for_editing(self, snapshot: Snapshot, paths: Collection[str]) -> None: ...
 
 
 class Refactorings:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
 
-    def rename(self, snapshot: Snapshot, path: str, old: str, new: str) -> Snapshot:
+    def carry_out(self, recipe: Recipe, snapshot: Snapshot) -> tuple[Snapshot, str]:
+        """The new snapshot, and a word for what was done."""
+        if isinstance(recipe, Rename):
+            return self._rename(snapshot, recipe.path, recipe.old, recipe.new), "rename"
+        if isinstance(recipe, Move):
+            return self._move(snapshot, recipe.old, recipe.new), "move"
+        return self._fix_imports(snapshot, recipe.paths, recipe.action), "imports"
+
+    def _rename(self, snapshot: Snapshot, path: str, old: str, new: str) -> Snapshot:
         renaming.check_request(snapshot, path, old, new)
         with self._server(snapshot, [path]) as server:
             return snapshot.changed(renaming.rename(server, self._layout(snapshot), path, old, new))
 
-    def move(self, snapshot: Snapshot, old: str, new: str) -> Snapshot:
+    def _move(self, snapshot: Snapshot, old: str, new: str) -> Snapshot:
         if not snapshot.is_readable(old):
             raise Refusal(f"{old} cannot be moved: there is no such file.")
         with self._server(snapshot, [old]) as server:
             return moving.move(server, self._layout(snapshot), old, new)
 
-    def fix_imports(self, snapshot: Snapshot, paths: Collection[str], action: ImportAction) -> Snapshot:
+    def _fix_imports(self, snapshot: Snapshot, paths: Collection[str], action: ImportAction) -> Snapshot:
         scripts = (path for path in paths if path.endswith(SCRIPTS) and not path.endswith(DECLARATIONS))
         texts = {
             path: text
@@ -47,19 +69,16 @@ class Refactorings:
 
     def _layout(self, snapshot: Snapshot) -> Layout:
         """Earlier edits may have changed who imports what."""
-        return self._stage.base if snapshot is self._stage.base.snapshot else Layout(snapshot)
+        return self._bench.base if snapshot is self._bench.base.snapshot else Layout(snapshot)
 
     @contextmanager
     def _server(self, snapshot: Snapshot, paths: Collection[str]) -> Iterator[LanguageServer]:
-        layout, worktree = self._stage.layout_of(snapshot), self._stage.worktree
-        home = home_project(layout, next(iter(paths)))
-        projects = self._stage.unskipped(affected_projects(layout, paths), paths)
-        self._stage.prepare(snapshot, [home, *projects], for_editing=True)
-        compiler = find_compiler(worktree, home.folder, for_vue=False)
-        server: LanguageServer = (
-            Lsp(worktree, compiler)
-            if compiler.is_at_least(7)
-            else TsServer(worktree, compiler, self._stage.residents.of(home.path, compiler))
+        self._bench.prepare_for_editing(snapshot, paths)
+        home, worktree = (
+            home_project(self._bench.layout_of(snapshot), next(iter(paths))),
+            self._bench.worktree,
         )
+        compiler = find_compiler(worktree, home.folder, for_vue=False)
+        server = (Lsp if compiler.is_at_least(7) else TsServer)(worktree, compiler)
         with closing(server):
             yield server

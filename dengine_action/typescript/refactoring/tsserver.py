@@ -1,30 +1,27 @@
 """The language service of TypeScript 6 and older."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
-from dengine_action.result import Failure, Refusal
+from dengine_action.result import Refusal
 from dengine_action.typescript.compiler import Compiler
-from dengine_action.typescript.refactoring.language_server import STOPPED, ImportAction, LanguageServer
+from dengine_action.typescript.refactoring.language_server import LanguageServer
+from dengine_action.typescript.refactoring.requests import ImportAction
 from dengine_action.typescript.refactoring.text_edits import Position, TextEdit
-from dengine_action.typescript.resident import Resident
 from dengine_action.workspace.worktree import Worktree
 
 
 class TsServer(LanguageServer):
-    def __init__(self, worktree: Worktree, compiler: Compiler, checker: Resident | None) -> None:
-        """`checker` will check the edit. It hosts the service if it can, and keeps what that has parsed."""
-        super().__init__(worktree.root)
-        self._is_guest = bool(checker and checker.ask("startService"))
-        self._host = checker if checker and self._is_guest else Resident(worktree, compiler)
-        if not self._is_guest:
-            self._ask("startService")
+    def __init__(self, worktree: Worktree, compiler: Compiler) -> None:
+        flags = (
+            "--disableAutomaticTypingAcquisition",
+            "--suppressDiagnosticEvents",
+            "--useSingleInferredProject",
+        )
+        super().__init__(worktree, ["node", str(compiler.library / "lib/tsserver.js"), *flags])
         preferences = {"providePrefixAndSuffixTextForRename": True, "includePackageJsonAutoImports": "off"}
         self._ask("configure", preferences=preferences)
-
-    def close(self) -> None:
-        if not self._is_guest:
-            self._host.stop()
 
     def _open(self, texts: Mapping[str, str]) -> None:
         files = [{"file": str(self._root / path), "fileContent": text} for path, text in texts.items()]
@@ -65,8 +62,11 @@ class TsServer(LanguageServer):
         return TextEdit(self._relative(file), start, end, text)
 
     def _ask(self, command: str, **arguments: Any) -> Any:
-        if not (message := self._host.ask(command, **arguments)):
-            raise Failure(STOPPED)
+        self._requests += 1
+        request = {"seq": self._requests, "type": "request", "command": command, "arguments": arguments}
+        self._channel.write(json.dumps(request).encode() + b"\n")
+        while (message := self._channel.read()).get("request_seq") != self._requests:
+            continue
         if not message["success"]:
             reason = message.get("message", "").partition("\n")[0]
             raise Refusal(f"The compiler cannot do that: {reason}")

@@ -1,0 +1,57 @@
+"""What the checks say of a tree without the change. Each is asked only when it is needed, and once."""
+
+from collections.abc import Mapping
+
+from dengine_action.gate.check import Check, Report
+from dengine_action.gate.plan import Plan
+from dengine_action.gate.policy import Before
+from dengine_action.gate.survey import Survey, Surveyor
+from dengine_action.source.scripts.steps import Step
+from dengine_action.workspace.snapshot import Changes, Snapshot
+
+
+class Baseline:
+    def __init__(self, snapshot: Snapshot, surveyor: Surveyor) -> None:
+        self.snapshot = snapshot
+        self._surveyor = surveyor
+        self._reports: dict[Check, Report] = {}
+        self._failing: set[Step] = set()
+        self._rewrites: dict[str, str | None] = {}
+        self._created: set[str] = set()
+        self._whole_plans: list[Plan] = []
+
+    def survey(self, plan: Plan, only: list[Check] | None) -> Survey:
+        survey = self._surveyor.survey(self.snapshot, plan, only=only)
+        self._reports |= survey.reports
+        self._failing |= {mishap.step for mishap in survey.mishaps}
+        self._rewrites |= survey.rewrites
+        self._created |= survey.created.keys()
+        self._whole_plans += [plan] if only is None else []
+        return survey
+
+    def counterpart(self, after: Survey, plan: Plan, origins: Mapping[str, str]) -> Before:
+        twins = {check: check.before(origins) for check in after.troubled}
+        unknown = [twin for twin in twins.values() if twin not in self._reports]
+        if unknown or any(mishap.step not in self._failing for mishap in after.mishaps):
+            self.survey(plan.only([*plan.checks, *(it for it in unknown if it not in plan.checks)]), unknown)
+        reports = {check: self._reports[twin] for check, twin in twins.items() if twin in self._reports}
+        return Before(reports, frozenset(self._failing), origins)
+
+    def writes_caused(self, after: Survey, plan: Plan, touched: list[str]) -> Changes:
+        """What the repo's tools write because of the change, and would not write to this tree."""
+        if self._unexplained(after, touched) and plan not in self._whole_plans:
+            self.survey(plan, None)
+        return self._unexplained(after, touched)
+
+    def _unexplained(self, after: Survey, touched: list[str]) -> Changes:
+        idle = self._rewrites
+        rewrites = {
+            path: text
+            for path, text in after.rewrites.items()
+            if path not in idle or (idle[path] != text and path not in touched)
+        }
+        # A tool that strews such files with no change is no generator of files to commit.
+        strewn = {path.rpartition(".")[2] for path in self._created}
+        return rewrites | {
+            path: text for path, text in after.created.items() if path.rpartition(".")[2] not in strewn
+        }

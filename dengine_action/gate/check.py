@@ -1,0 +1,97 @@
+"""A check: a prepared worktree in, findings out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from dengine_action.node.workbench import Workbench
+from dengine_action.result import Finding
+from dengine_action.source.layout import Layout
+from dengine_action.source.scripts.steps import Step
+from dengine_action.workspace.paths import is_within
+from dengine_action.workspace.sandbox import Finished
+
+NOT_FOUND = 127
+
+
+@dataclass(frozen=True)
+class Report:
+    checker: str
+    """The tool and its version."""
+    findings: list[Finding] = field(default_factory=list)
+    listed: set[str] = field(default_factory=set)
+    """The files that it read."""
+    strays: set[str] = field(default_factory=set)
+    """Files of the user's checkout that it read in place of the worktree's."""
+    breakdown: Finished | None = None
+    """Set if it failed and named no finding."""
+    may_hide_more: bool = False
+    """One of its findings may have stopped it from looking for others."""
+    side_findings: list[Finding] = field(default_factory=list)
+    """Those of its findings that the repo's own check would pass over."""
+
+    @property
+    def binding_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding not in self.side_findings]
+
+    @property
+    def is_clean(self) -> bool:
+        return not self.findings and not self.breakdown
+
+    def ended_as(self, finished: Finished) -> "Report":
+        if finished.ok:
+            return replace(self, findings=[], may_hide_more=False)
+        is_broken = finished.stopped_because or finished.status not in (1, 2) or not self.findings
+        return replace(self, findings=[], breakdown=finished) if is_broken else self
+
+
+@dataclass(frozen=True)
+class Check(ABC):
+    step: Step
+    configs: tuple[str, ...] = ()
+    """The tsconfigs that it checks whole, where that is known."""
+    is_own: bool = field(default=False, compare=False)
+    """It is part of the repo's own check, which `strict` wants green."""
+    generators: tuple[Step, ...] = field(default=(), compare=False)
+    """What its script runs first."""
+    groundwork: tuple[Step, ...] = field(default=(), compare=False)
+    """Also the builds before it. They run only if the base is red without them."""
+
+    @abstractmethod
+    def run(self, bench: Workbench) -> Report: ...
+
+    @property
+    def folder(self) -> str:
+        return self.step.folder
+
+    @property
+    def is_compiler(self) -> bool:
+        """If a compiler breaks down there is no verdict. Another command's failure is its verdict."""
+        return True
+
+    @property
+    def writes(self) -> bool:
+        """A later check may need its output, so none runs beside it."""
+        return False
+
+    @property
+    def runs_the_repos_code(self) -> bool:
+        return True
+
+    def is_reached(self, reached: Collection[str], layout: Layout) -> bool:
+        return any(is_within(path, self.folder) for path in reached)
+
+    def makes_needless(self, other: "Check") -> bool:
+        return self == other
+
+    def before(self, origins: Mapping[str, str]) -> "Check":
+        """The same check of an older tree. `origins` holds the old path of each file that has moved."""
+        return self
+
+    @property
+    def subject(self) -> str:
+        return ", ".join(self.configs) or self.folder or "the repo"
+
+    def described(self, checker: str) -> str:
+        what = f"{self.subject} ({checker})"
+        return f"{what}: `{self.step.text}`, from {self.step.source}" if self.step.source else what

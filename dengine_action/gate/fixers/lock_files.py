@@ -1,0 +1,23 @@
+"""Brings the lock file into a commit that changes what is installed."""
+
+from collections.abc import Sequence
+
+from dengine_action.gate.fixers.fixer import Mended
+from dengine_action.node.dependencies import shapes_an_install
+from dengine_action.node.managers import InstallFailure
+from dengine_action.node.workbench import Workbench
+from dengine_action.result import Finding, Match
+from dengine_action.workspace.snapshot import Snapshot
+
+
+def with_lock_files(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
+    if not (causes := list(filter(shapes_an_install, bench.base.snapshot.differing(snapshot)))):
+        return Mended(snapshot)
+    bench.lay_out(snapshot, [])
+    try:
+        locked = snapshot.changed(bench.dependencies.updated_locks(bench.layout))
+    except InstallFailure as failure:
+        return Mended(snapshot, trouble=(Finding(causes[0], 1, 1, "install", str(failure), "the install"),))
+    return Mended(
+        locked, tuple(Match(path, "written by the package manager") for path in snapshot.differing(locked))
+    )

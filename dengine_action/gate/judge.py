@@ -1,0 +1,183 @@
+"""The verdict on one snapshot: survey it, compare with the baseline, and settle the tree to commit."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from dengine_action.gate.base_rules import under_base_rules
+from dengine_action.gate.baseline import Baseline
+from dengine_action.gate.check import Check
+from dengine_action.gate.evidence import evidence_of
+from dengine_action.gate.masking import masked_checks, narrowed
+from dengine_action.gate.own_check import OwnCheck, distinct
+from dengine_action.gate.plan import Plan, plan_for
+from dengine_action.gate.policy import Before, Policy, Verdict, check_generators
+from dengine_action.gate.survey import Survey, Surveyor
+from dengine_action.gate.testing import tested
+from dengine_action.node.managers import InstallFailure
+from dengine_action.node.workbench import SetupFailure, Workbench
+from dengine_action.plumbing.tracing import timed
+from dengine_action.result import Failure, Finding, Refusal
+from dengine_action.settings import Settings
+from dengine_action.source.layout import Layout
+from dengine_action.workspace.sandbox import Finished
+from dengine_action.workspace.snapshot import Snapshot
+
+
+class ForeignChange(Refusal):
+    def __init__(self, paths: list[str], diff: str) -> None:
+        super().__init__(
+            f"test_command changed {', '.join(paths[:5])}, so the tree that passed is not the one to commit. "
+            "Make the command leave tracked files alone, or move that step to setup_command.",
+            log=diff,
+        )
+
+
+@dataclass(frozen=True)
+class Errand:
+    """What a fix is to mend, and the checks that found it."""
+
+    findings: list[Finding] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+
+
+class Judge:
+    """`target` is the commit that a PR would merge into. A fix counts that one's errors as old."""
+
+    def __init__(self, bench: Workbench, settings: Settings, target: Snapshot | None) -> None:
+        self._bench = bench
+        self._settings = settings
+        self._base = bench.base.snapshot
+        self._target = target
+        self._surveyor = Surveyor(bench)
+        self.own_check = cache(lambda layout: OwnCheck(layout, settings.check_command))
+        self._tested_base: Finished | None = None
+        self._forget_baselines()
+
+    def _forget_baselines(self) -> None:
+        self._of_base = Baseline(self._base, self._surveyor)
+        self._reference = Baseline(self._target, self._surveyor) if self._target else self._of_base
+
+    def plan(self, paths: Collection[str], layout: Layout, touched: Collection[str] = ()) -> Plan:
+        layouts = (layout, self._bench.base)
+        return plan_for(paths, touched, layouts, self.own_check(layout), self._settings.skip_projects)
+
+    def work_ahead(self, plan: Plan) -> None:
+        self._of_base.survey(plan, only=[])
+
+    def survey_base(self, paths: Collection[str]) -> tuple[Plan, Survey]:
+        """By the repo's own check, if it has one, and if no target shows what is new elsewhere."""
+        plan = self.plan(paths, self._bench.base)
+        if not self._target and (own := [check for check in plan.checks if check.is_own]):
+            plan = plan.only(own)
+        survey = self._of_base.survey(plan, None)
+        if any(check.is_own for check in survey.troubled) and self._become_thorough():
+            return self.survey_base(paths)
+        return plan, survey
+
+    def errand(self, paths: Collection[str]) -> Errand:
+        plan, survey = self.survey_base(paths)
+        origins = self._target.origins_in(self._base) if self._target else {}
+        before = self._reference.counterpart(survey, plan, origins) if self._target else Before()
+        policy, found = Policy(self._settings.gate == "strict"), {}
+        for check in survey.troubled:
+            report = survey.reports[check]
+            if report.breakdown and check.is_own:
+                raise Failure(
+                    f"{check.step} {report.breakdown.ending}, and named no error.", report.breakdown.tail
+                )
+            new = [it for it in policy.new_in(check, report, before) if check.is_own or it.file in self._base]
+            found[check] = report.binding_findings if check.is_own and policy.is_strict else new
+        findings = list(dict.fromkeys(finding for it in found.values() for finding in it))
+        check_generators(findings, survey.mishaps)
+        return Errand(findings, [check for check in found if found[check]])
+
+    def judge(self, snapshot: Snapshot, errand: Errand) -> tuple[Verdict, Snapshot]:
+        """Also the tree to commit: the snapshot, and what the repo's tools write because of it."""
+        base, touched = self._bench.base, self._base.differing(snapshot)
+        layout = self._bench.layout_of(snapshot)
+        plan = self.plan(touched, layout, touched)
+        plan = plan.only(distinct([*plan.checks, *errand.checks]))
+        policy = Policy(self._settings.gate == "strict", errand.findings)
+        verdict, whole = self._weigh(snapshot, plan, policy)
+        if not verdict.problem and (layout is not base or not self.own_check(base).files.isdisjoint(touched)):
+            older = under_base_rules(whole, layout, base, self.own_check(base).files)
+            checks = [it for it in self.plan(touched, base, touched).checks if it.folder in layout.folders]
+            checks = checks if older is not whole else [it for it in checks if it not in plan.checks]
+            if checks and (by_base := self._weigh(older, plan.only(checks), policy)[0]).problem:
+                problem = (
+                    f"The change edits the gate, so it must pass the base's check too. {by_base.problem}"
+                )
+                return replace(by_base, problem=problem), snapshot
+        if verdict.problem:
+            return verdict, snapshot
+        if not self._base.differing(whole):
+            raise Refusal(
+                f"The repo generates {touched[0]}, which undoes the edit. Change what it is made from."
+            )
+        return self._tested(verdict, whole, plan), whole
+
+    def _weigh(self, snapshot: Snapshot, plan: Plan, policy: Policy) -> tuple[Verdict, Snapshot]:
+        bench, touched = self._bench, self._base.differing(snapshot)
+        try:
+            after = self._surveyor.survey(snapshot, plan, touched=touched)
+        except (SetupFailure, InstallFailure) as failure:
+            # Raises again if the base fails too, which is no fault of the change.
+            self._surveyor.prepare(self._base, plan)
+            return Verdict(str(failure), log=failure.log), snapshot
+        origins = self._reference.snapshot.origins_in(snapshot) if after.troubled else {}
+        with timed("The baseline"):
+            before = self._reference.counterpart(after, plan, origins)
+        if policy.old_own_trouble(after, before) and self._become_thorough():
+            return self._weigh(snapshot, plan, policy)
+        verdict = policy.weigh(after, before, touched)
+        if verdict.evidence.was_already_red and (missing := bench.worktree.missing_submodules):
+            raise Failure(
+                f"The repo does not compile without its submodule {missing[0]}. "
+                "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
+            )
+        if verdict.problem:
+            return verdict, snapshot
+        layout = bench.layout_of(snapshot)
+        masked = masked_checks(self._surveyor, snapshot, layout, plan, after)
+        if (narrower := narrowed(plan, masked, layout, touched)) != plan:
+            return self._weigh(snapshot, narrower, policy)
+        evidence = evidence_of(after, masked, plan, snapshot, layout, touched)
+        outdated = [
+            f"{lock} was out of date, so the install went by package.json"
+            for lock in bench.dependencies.outdated_locks
+        ]
+        whole = snapshot.changed(self._of_base.writes_caused(after, plan, touched))
+        return Verdict(evidence=replace(evidence, gaps=[*evidence.gaps, *outdated])), whole
+
+    def _become_thorough(self) -> bool:
+        """An own check that is red on the base may only lack a build. False if there is none left to try."""
+        if self._surveyor.is_thorough:
+            return False
+        self._surveyor.is_thorough = True
+        checks = self.own_check(self._bench.base).checks
+        if not self._bench.has_put_off_builds and not any(check.groundwork for check in checks):
+            return False
+        self._forget_baselines()
+        return True
+
+    def _tested(self, verdict: Verdict, whole: Snapshot, plan: Plan) -> Verdict:
+        if not (command := self._settings.test_command):
+            return verdict
+        after = self.run_tests(whole, plan)
+        if changes := self._bench.worktree.rewritten():
+            raise ForeignChange(sorted(changes), whole.diff(whole.changed(changes)))
+        return tested(verdict.evidence, command, after, lambda: self._tests_on_the_base(plan))
+
+    def _tests_on_the_base(self, plan: Plan) -> Finished:
+        self._tested_base = self._tested_base or self.run_tests(self._base, plan)
+        return self._tested_base
+
+    def run_tests(self, snapshot: Snapshot, plan: Plan) -> Finished:
+        bench = self._bench
+        if bench.snapshot is not snapshot:
+            self._surveyor.survey(snapshot, plan, only=[it for it in plan.checks if it.is_own and it.writes])
+        bench.worktree.reset_to(snapshot)
+        with timed("test_command"):
+            finished = bench.commands.run_text(self._settings.test_command)
+        return replace(finished, output=finished.output.replace(f"{bench.worktree.root}/", ""))

@@ -1,0 +1,210 @@
+"""The stages of a run. None raises, and each passes on an attempt that has ended."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+
+from dengine_action.context.picks import Pick, mentioned_picks
+from dengine_action.context.view import View
+from dengine_action.edits.answers import parse_audit
+from dengine_action.edits.matching import FUZZY
+from dengine_action.edits.reply import parse_reply, without_thoughts
+from dengine_action.gate.gate import Gate
+from dengine_action.gate.policy import Verdict
+from dengine_action.model.budget import OverBudget, estimate_tokens
+from dengine_action.model.prompts import Prompt, build_prompt
+from dengine_action.model.session import Session, check_model_settings
+from dengine_action.plumbing.tracing import timed
+from dengine_action.result import Refusal, Result
+from dengine_action.run.attempt import Answer, Attempt, Snag
+from dengine_action.run.briefing import Briefing, listed, picks_at, picks_changed, picks_needed
+from dengine_action.run.conclusion import accounted, committed
+from dengine_action.run.draft import Draft
+from dengine_action.run.drafting import Drafter
+from dengine_action.run.job import Job, Observer
+from dengine_action.run.stopping import guarded
+from dengine_action.settings import Settings
+from dengine_action.source.kinds import LOCK_FILES
+
+_QUOTED_CHARS = 6_000
+
+_Stage = Callable[["Stages", Attempt], Attempt]
+
+
+def _stage(work: Callable[["Stages", Attempt], Attempt | Result]) -> _Stage:
+    """A stage ends the attempt by giving a result, or by failing."""
+
+    @wraps(work)
+    def stage(self: "Stages", attempt: Attempt) -> Attempt:
+        if attempt.ending:
+            return attempt
+        with timed(f"The stage `{work.__name__}`"):
+            given = guarded(lambda: work(self, attempt))
+        return replace(attempt, ending=given) if isinstance(given, Result) else given
+
+    return stage
+
+
+class Stages:
+    def __init__(self, job: Job, gate: Gate, settings: Settings, observer: Observer) -> None:
+        self._job = job
+        self._gate = gate
+        self._settings = settings
+        self._observer = observer
+        self._session = Session(settings)
+        self._briefing = Briefing(job, gate.layout, settings, self._session)
+        self._drafter = Drafter(gate, settings)
+
+    def begin(self) -> Attempt:
+        return Attempt(Draft(self._gate.base), self._settings.max_repairs)
+
+    @_stage
+    def select(self, attempt: Attempt) -> Attempt | Result:
+        job, gate = self._job, self._gate
+        if recipe := self._briefing.recipe():
+            return replace(attempt, proposal=recipe, repairs_left=0)
+        self._session.warm_up()
+        if job.is_fix:
+            self._observer.step("Compiling to find the errors")
+            errand = gate.errand(job.nearby)
+            if not errand.findings:
+                return Result("no_change", "There are no compile errors to fix.")
+            check_model_settings(self._settings)
+            given = self._briefing.select() if job.files else []
+            return replace(attempt, errand=errand, picks=(*given, *picks_at(errand.findings, gate.base)))
+        check_model_settings(self._settings)
+        self._observer.step("Selecting files")
+        gate.raise_known_trouble(wait=job.unattended)
+        picks = self._briefing.select()
+        gate.warm_up([pick.path for pick in picks])
+        return replace(attempt, picks=tuple(picks))
+
+    @_stage
+    def propose(self, attempt: Attempt) -> Attempt | Result:
+        if attempt.proposal:
+            self._observer.step("Asking the compiler for the edit")
+            return attempt
+        view = self._briefing.view([*attempt.picks], self._gate.base)
+        if not self._observer.approve({pick.path: pick.why for pick in view.picks}):
+            return Result("no_change", "Stopped before the proposal. Name other files with --file.")
+        self._observer.step("Asking for the edits")
+        self._gate.raise_known_trouble(wait=self._job.unattended)
+        errors = listed(attempt.errand.findings)
+        prompt = self._briefing.prompt("propose", view, repairs_left=attempt.repairs_left, errors=errors)
+        return self._asked(attempt, prompt, view)
+
+    @_stage
+    def apply(self, attempt: Attempt) -> Attempt | Result:
+        proposal, attempt = attempt.proposal, replace(attempt, proposal=None)
+        if proposal is None:
+            return attempt
+        if not isinstance(proposal, Answer):
+            return replace(attempt, draft=self._drafter.with_recipe(attempt.draft, proposal))
+        try:
+            return self._applied(attempt, proposal)
+        except Refusal as refusal:
+            unseen = [Pick(refusal.unseen_path, "edited unseen")] if refusal.unseen_path else []
+            snag = Snag(str(refusal), without_thoughts(proposal.text))
+            return replace(attempt, picks=(*attempt.picks, *unseen), snag=snag)
+
+    @_stage
+    def mend(self, attempt: Attempt) -> Attempt | Result:
+        return attempt if attempt.snag else replace(attempt, draft=self._drafter.mended(attempt.draft))
+
+    @_stage
+    def gate(self, attempt: Attempt) -> Attempt | Result:
+        if attempt.snag:
+            return attempt
+        if not self._gate.base.differing(attempt.draft.snapshot):
+            if attempt.red or self._job.is_fix:
+                return Result(
+                    "red", "No change was found that compiles: the last edits left the code as it was."
+                )
+            return Result("no_change", "The code is already as asked.")
+        self._observer.step("Running the gate")
+        verdict, draft = self._drafter.judged(attempt.draft, attempt.errand)
+        return replace(attempt, verdict=verdict, draft=draft)
+
+    @_stage
+    def repair(self, attempt: Attempt) -> Attempt | Result:
+        red, snag = attempt.red or Verdict(), attempt.snag or Snag()
+        if not attempt.repairs_left or (red.evidence.was_already_red and not self._job.is_about_errors):
+            return _gave_up(attempt)
+        self._observer.step("Asking for a repair")
+        base, current, findings = self._gate.base, attempt.draft.snapshot, red.evidence.findings
+        setback = {
+            "errors": listed(findings) or f"{red.problem}\n{red.log[-_QUOTED_CHARS:]}".strip(),
+            "diff": base.diff(current, context=0, leaving_out=LOCK_FILES)[:_QUOTED_CHARS],
+            "refusal": snag.refusal,
+            "refused_reply": snag.reply[:_QUOTED_CHARS],
+        }
+        at_fault = [*picks_at(findings, current), *mentioned_picks(red.log, current)[:5]]
+        picks = [*at_fault, *attempt.picks, *picks_changed(base, current)]
+        view = self._briefing.view(picks, current, estimate_tokens("".join(setback.values())))
+        left = attempt.repairs_left - 1
+        prompt = self._briefing.prompt("repair", view, repairs_left=left, needs=snag.needs, **setback)
+        try:
+            return self._asked(replace(attempt, repairs_left=left), prompt, view)
+        except OverBudget as failure:
+            return _gave_up(attempt, str(failure))
+
+    @_stage
+    def audit(self, attempt: Attempt) -> Attempt | Result:
+        draft = attempt.draft
+        is_wanted = self._settings.mode == "verify" or any(match.how == FUZZY for match in draft.matches)
+        if not is_wanted or not self._session.budget.calls:
+            return attempt
+        self._observer.step("Auditing the change")
+        diff = self._gate.base.diff(draft.snapshot, context=6, leaving_out=LOCK_FILES)
+        reply = self._session.ask(build_prompt("audit", request=self._job.request.text, diff=diff))
+        audit = parse_audit(reply.text if reply.is_whole else "the reply was cut off")
+        if not audit.passed:
+            return Result("rejected", f"The change compiles, but it failed the audit. {audit.remarks}")
+        notes = (*draft.notes, f"The audit passed. {audit.remarks}".strip())
+        return replace(attempt, draft=replace(draft, notes=notes))
+
+    @_stage
+    def commit(self, attempt: Attempt) -> Attempt | Result:
+        assert attempt.verdict
+        return committed(self._job, self._gate.base, attempt.draft, attempt.verdict)
+
+    def result_of(self, attempt: Attempt) -> Result:
+        return accounted(attempt, self._gate.base, self._session.budget.receipt)
+
+    def _asked(self, attempt: Attempt, prompt: Prompt, view: View) -> Attempt:
+        attempt = replace(attempt, shown=attempt.shown | {excerpt.path for excerpt in view.excerpts})
+        completion = self._session.ask(prompt)
+        if completion.is_whole:
+            return replace(attempt, proposal=Answer(completion.text, view))
+        cut_off = (
+            f"The reply was cut off ({completion.finish_reason}), so none of it was applied. "
+            "Raise max_output_tokens and max_tokens, or ask for less."
+        )
+        return replace(attempt, snag=Snag(cut_off), repairs_left=0)
+
+    def _applied(self, attempt: Attempt, answer: Answer) -> Attempt | Result:
+        snapshot, is_mending = attempt.draft.snapshot, bool(attempt.red) or self._job.is_fix
+        reply = parse_reply(answer.text, snapshot)
+        if reply.unclear:
+            return Result("unclear", reply.unclear)
+        if reply.no_change and is_mending:
+            return Result(
+                "red", f"The errors remain, and the model sees nothing to change: {reply.no_change}"
+            )
+        if reply.no_change:
+            return Result("no_change", reply.no_change)
+        if reply.needs:
+            picks = (*picks_needed(reply.needs, snapshot), *attempt.picks)
+            return replace(attempt, picks=picks, snag=Snag(needs=tuple(reply.needs)))
+        draft = self._drafter.with_reply(attempt.draft, reply, answer.view.seen, mending=is_mending)
+        return replace(attempt, draft=draft, snag=None)
+
+
+def _gave_up(attempt: Attempt, why: str = "") -> Result:
+    snag = attempt.snag or Snag()
+    needed = f"The model needs to see {', '.join(snag.needs)}. Add it with --file, or raise max_repairs."
+    reason = needed if snag.needs else snag.refusal
+    if attempt.red is None:
+        return Result("rejected", f"{reason}\n{why}".strip())
+    repair = f"The repair was not applied. {reason}" if reason else ""
+    return Result("red", "\n".join(filter(None, (attempt.red.problem, repair, why))))
