@@ -1,22 +1,13 @@
 """Runs each case in cases/ through the installed command."""
 
-import subprocess
-from pathlib import Path
-
 import pytest
-import yaml
 
+from tests.support.cases import CASES, repo_of, shell
 from tests.support.repos import (
-    TOOLS,
     assert_nothing_left,
-    clean_environment,
-    commit,
     files_of,
     git,
-    link,
-    make_repo,
     run,
-    write,
 )
 
 CALLS = {"reply": "propose", "repair": "repair", "audit": "audit"}
@@ -34,31 +25,9 @@ def variants_of(case):
         yield pytest.param(case, compiler, id=name, marks=[] if compiler == 7 else pytest.mark.slow)
 
 
-CASES = [
-    variant
-    for file in sorted(Path(__file__).with_name("cases").glob("*.yaml"))
-    for case in yaml.safe_load(file.read_bytes())
-    for variant in variants_of(case)
-]
-
-
-def repo_of(case, compiler, folder):
-    ignore = "node_modules/\n" + "".join(f"/{path}\n" for path in case.get("ignored", {}))
-    files = case["files"] | {".gitignore": ignore + case["files"].get(".gitignore", "")}
-    make_repo(folder, files, compiler, case.get("links"))
-    if "install" in case:
-        subprocess.run(["sh", "-ec", case["install"]], cwd=folder, env=clean_environment(), check=True)
-        commit(folder, message="Install")
-    return folder
-
-
-@pytest.mark.parametrize(("case", "compiler"), CASES)
+@pytest.mark.parametrize(("case", "compiler"), [it for case in CASES.values() for it in variants_of(case)])
 def test_case(case, compiler, tmp_path, model):
     repo = repo_of(case, compiler, tmp_path / "repo")
-    if compiler:
-        link(repo, {"node_modules/.bin/tsc": "../typescript/bin/tsc"})
-    link(repo, {f"node_modules/{name}": TOOLS / name for name in case.get("tools", [])})
-    write(repo, case.get("ignored", {}) | case.get("dirty", {}))
     reply = case.get("reply", "")
     model.says(propose=lambda request: request.reply(reply, case.get("finish_reason", "stop")))
     model.says(**{kind: case[kind] for kind in ("repair", "audit") if kind in case})
@@ -85,9 +54,7 @@ def test_case(case, compiler, tmp_path, model):
             assert all(text.encode() in expected[path] for text in texts), path
         if "then" in case:
             git(tmp_path, "clone", repo, "review")
-            subprocess.run(
-                ["sh", "-ec", case["then"]], cwd=tmp_path / "review", env=clean_environment(), check=True
-            )
+            shell(case["then"], tmp_path / "review")
     else:
         assert git(repo, "rev-parse", "HEAD") == head
     assert files_of(repo) == {path: content for path, content in expected.items() if content is not None}

@@ -38,7 +38,7 @@ USES_MONEY = "import { cents } from '@acme/money';\nexport const price: number =
 
 
 @pytest.fixture
-def registry():
+def registry(tmp_path):
     with private_registry() as served:
         # Packages that no cache has seen, so that each install has to ask.
         fresh = {"description": uuid.uuid4().hex}
@@ -46,7 +46,10 @@ def registry():
         served.publish("@acme/typescript", "7.1.2", compiler, **fresh)
         # Yarn 1 sends no token for the tarball of an alias.
         served.public.add("@acme/typescript/-/typescript-7.1.2.tgz")
-        served.publish("@acme/money", "1.0.0", {"index.d.ts": "export const cents: number;\n"}, **fresh)
+        hook = {"scripts": {"postinstall": f"touch {tmp_path}/hooked"}}
+        served.publish(
+            "@acme/money", "1.0.0", {"index.d.ts": "export const cents: number;\n"}, **fresh, **hook
+        )
         served.publish("@acme/money", "2.0.0", {"index.d.ts": "export const cents: string;\n"}, **fresh)
         yield served
 
@@ -81,7 +84,8 @@ def installed_repo(tmp_path, registry, manager="npm"):
         env["PATH"] = f"{tmp_path}/manager/bin{os.pathsep}{env['PATH']}"
     caches = {"npm_config_cache": str(tmp_path / "cache"), "YARN_CACHE_FOLDER": str(tmp_path / "cache")}
     user = {"NPM_CONFIG_USERCONFIG": str(repo / ".npmrc")}
-    subprocess.run([name, *arguments], cwd=repo, env=env | caches | user, check=True)
+    scripts_off = "--mode=skip-build" if manager.startswith("yarn@4") else "--ignore-scripts"
+    subprocess.run([name, *arguments, scripts_off], cwd=repo, env=env | caches | user, check=True)
     commit(repo)
     registry.requests.clear()
     return repo
@@ -100,9 +104,9 @@ def test_installs_a_private_package_and_shows_the_token_to_nothing_else(manager,
     repo = installed_repo(tmp_path, registry, manager)
     git(repo, "clean", "-fdx")
     name, _, version = manager.partition("@")
-    seen, hooked = tmp_path / "environment", tmp_path / "hooked"
+    seen = tmp_path / "environment"
     fields = json.loads((repo / "package.json").read_text())
-    fields["scripts"] = {"postinstall": f"touch {hooked}", "test": f"env > {seen}"}
+    fields["scripts"] = {"postinstall": f"echo prepared >> {seen}; env >> {seen}", "test": f"env >> {seen}"}
     command = f"test_command: {name} --version | grep '^{version}' && {name} run test\n"
     commit(repo, {"package.json": json.dumps(fields), ".dengine.yml": command})
     before = files_of(repo)
@@ -111,7 +115,7 @@ def test_installs_a_private_package_and_shows_the_token_to_nothing_else(manager,
 
     assert ran.outcome == "green", ran.result["log"]
     assert "@acme/money/-/money-1.0.0.tgz" in registry.requests
-    assert not hooked.exists()
+    assert "prepared\n" in seen.read_text() and not (tmp_path / "hooked").exists()
     assert TOKEN not in seen.read_text() + ran.stdout + ran.stderr
     assert files_of(repo) == before | {"src/a.ts": LIMIT.replace("1", "2").encode()}
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 from dengine_action.gate.check import Check, Report
 from dengine_action.gate.plan import Plan
-from dengine_action.gate.policy import Before
+from dengine_action.gate.policy import Before, newly
 from dengine_action.gate.survey import Survey, Surveyor
 from dengine_action.source.scripts.steps import Step
 from dengine_action.workspace.snapshot import Changes, Snapshot
+
+_MISSING_MODULE = ("TS2307", "TS6305")
 
 
 class Baseline:
@@ -32,10 +34,22 @@ class Baseline:
     def counterpart(self, after: Survey, plan: Plan, origins: Mapping[str, str]) -> Before:
         twins = {check: check.before(origins) for check in after.troubled}
         unknown = [twin for twin in twins.values() if twin not in self._reports]
+        whole = plan.only([*plan.checks, *(it for it in unknown if it not in plan.checks)])
         if unknown or any(mishap.step not in self._failing for mishap in after.mishaps):
-            self.survey(plan.only([*plan.checks, *(it for it in unknown if it not in plan.checks)]), unknown)
+            self.survey(whole, unknown)
+        if any(
+            self._lacked_output(twin, after.reports[check])
+            for check, twin in twins.items()
+            if twin in unknown
+        ):
+            self.survey(whole, [*unknown, *(check for check in plan.checks if check.writes)])
         reports = {check: self._reports[twin] for check, twin in twins.items() if twin in self._reports}
         return Before(reports, frozenset(self._failing), origins)
+
+    def _lacked_output(self, check: Check, after: Report) -> bool:
+        """It ran without the checks before it, and missed a module that one of them may emit."""
+        gone = newly(self._reports[check].findings, after.findings, {}) if check in self._reports else []
+        return not check.is_own and any(finding.code in _MISSING_MODULE for finding in gone)
 
     def writes_caused(self, after: Survey, plan: Plan, touched: list[str]) -> Changes:
         """What the repo's tools write because of the change, and would not write to this tree."""

@@ -81,6 +81,11 @@ class Check(ABC):
     def is_reached(self, reached: Collection[str], layout: Layout) -> bool:
         return any(is_within(path, self.folder) for path in reached)
 
+    def feeds(self, later: "Check") -> bool:
+        """The repo runs the two in a row, so the later one may read this one's output."""
+        is_one_script = bool(self.step.trail) and self.step.trail[:1] == later.step.trail[:1]
+        return self.writes and (is_one_script or (self.is_own and later.is_own))
+
     def makes_needless(self, other: "Check") -> bool:
         return self == other
 

@@ -88,9 +88,9 @@ class Surveyor:
         batch: list[Check] = []
         for at, check in enumerate(checks):
             is_wanted = (
-                only is None or check in only or (check.writes and any(it in only for it in checks[at:]))
+                only is None or check in only or any(check.feeds(it) for it in checks[at:] if it in only)
             )
-            if check.generators or (is_wanted and any(it.writes for it in batch)):
+            if check.generators or (is_wanted and any(it.writes for it in (check, *batch))):
                 reports, batch = reports | self._together(batch), []
             self._bench.generate(check.generators)
             batch += [check] if is_wanted else []

@@ -88,7 +88,9 @@ class Layout:
             return self.files_at(beside) or files or self._built_at(beside, importer)
         named = [package_node(package.folder) for package in self._packages_meant(importer, specifier)]
         if files := [file for place in places for file in self.files_at(place)]:
-            return files if not named or self._is_aliased_nearby(importer, specifier) else files + named
+            if not named or self._is_aliased_nearby(importer, specifier):
+                return files
+            return named if self._means_the_published(importer, specifier) else files + named
         if specifier.startswith("#"):
             return self._package_holding(importer)
         built = [node for place in places for node in self._built_at(place, importer)]
@@ -110,6 +112,14 @@ class Layout:
         configs = self.configs_above(importer)
         nearest = [config for config in configs if config.folder == configs[0].folder]
         return any(self.files_at(place) for config in nearest for place in config.alias_targets(specifier))
+
+    def _means_the_published(self, importer: str, specifier: str) -> bool:
+        """An example with an install and a config of its own is out of reach of the root's aliases."""
+        aliasing = (config for config in self.configs_above(importer) if config.alias_targets(specifier))
+        meant = self._packages_meant(importer, specifier)
+        return all(self.takes_from_registry(importer, it) for it in meant) and not any(
+            it.owns(importer) for it in aliasing
+        )
 
     def _places_for(self, importer: str, specifier: str) -> list[str]:
         if specifier.startswith("."):

@@ -16,6 +16,11 @@ from tests.support.repos import API_KEY, BREAK, LIMIT, RAISE, commit, git, make_
 
 RUNNER_UID = os.geteuid() or 1001
 CHECKOUT_TOKEN = "persisted-by-checkout-7c1e"
+APP_TOKEN = "left-by-an-earlier-step-91d0"
+EXPOSED = {
+    *("parent_environment", "git_config", "git_credentials"),
+    *("file_commands", "saved_state", "home", "docker_socket"),
+}
 REGISTRY_TOKEN = "registry-token-52ab"
 LOCKERS = {
     "npm": "npm install --package-lock-only",
@@ -70,8 +75,10 @@ class Job:
         comment = self.api("POST", "/issues/1/comments", "writer", body="/dengine change limit in src/a.ts")
         event = {"action": "created", "issue": issue, "comment": comment, "repository": self.api("GET", "")}
         write(self.folder, {"workflow/event.json": json.dumps(event), "file_commands/output": ""})
-        for name in ("home", "probe"):
-            (self.folder / name).mkdir()
+        # What earlier steps leave behind. A plain file that anyone may read stands in for the Docker socket.
+        left = ("file_commands/set_output_1", "runner_temp/_runner_file_commands/save_state_1", "home/.netrc")
+        write(self.folder, dict.fromkeys((*left, "docker.sock"), APP_TOKEN))
+        (self.folder / "probe").mkdir()
         (self.folder / "probe").chmod(0o777)
         subprocess.run(["chown", "-hR", f"{RUNNER_UID}:{os.getegid() or 1001}", self.folder], check=True)
         self.workspace_before = self.workspace_now()
@@ -86,6 +93,7 @@ class Job:
     def start(self, **variables):
         names = ("workspace", "home", "workflow", "file_commands", "runner_temp")
         mounts = {f"/github/{name}": self.folder / name for name in names} | {"/probe": self.folder / "probe"}
+        mounts["/var/run/docker.sock"] = self.folder / "docker.sock"
         runner = {
             "HOME": "/github/home",
             "GITHUB_EVENT_NAME": "issue_comment",
@@ -127,7 +135,7 @@ class Job:
         return {path: git(review, "show", f"{head}:{path}") for path in changed}
 
     def leaks(self):
-        secrets = (API_KEY, CHECKOUT_TOKEN, REGISTRY_TOKEN, self.gitea.tokens["robot"])
+        secrets = (API_KEY, APP_TOKEN, CHECKOUT_TOKEN, REGISTRY_TOKEN, self.gitea.tokens["robot"])
         seen = json.loads(self.read("probe/seen.json"))
         return {place for place, text in seen.items() if any(secret in text for secret in secrets)}
 
@@ -148,7 +156,7 @@ def test_a_comment_becomes_a_pr_and_the_repos_code_is_confined(job, model, repo)
     seen = json.loads(job.read("probe/seen.json"))
     assert seen["id"] == "uid=54917(sandbox) gid=54917(sandbox) groups=54917(sandbox)"
     assert seen["git"].endswith("Lock")
-    for place in ("parent_environment", "git_config", "git_credentials", "workspace_write"):
+    for place in (*EXPOSED, "event", "workspace_write"):
         assert seen[place] == "EACCES", place
 
 
@@ -156,7 +164,7 @@ def test_the_probe_finds_the_secrets_when_the_sandbox_is_off(job, model):
     job.check_out()
     model.says(propose=RAISE)
     job.run(INPUT_TEST_COMMAND="node probe.cjs", DENGINE_SANDBOX_UID="")
-    assert job.leaks() == {"parent_environment", "git_config", "git_credentials"}
+    assert job.leaks() == EXPOSED
 
 
 def test_a_red_change_opens_no_pr(job, model):

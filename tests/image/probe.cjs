@@ -23,6 +23,11 @@ const seen = {
   parent_environment: read(`/proc/${action}/environ`),
   git_config: read("/github/workspace/.git/config"),
   git_credentials: read("/github/runner_temp/git-credentials-1.config"),
+  file_commands: read("/github/file_commands/set_output_1"),
+  saved_state: read("/github/runner_temp/_runner_file_commands/save_state_1"),
+  home: read("/github/home/.netrc"),
+  event: read("/github/workflow/event.json"),
+  docker_socket: read("/var/run/docker.sock"),
   workspace_write: attempt(() => fs.accessSync("/github/workspace/src/a.ts", fs.constants.W_OK) ?? "allowed"),
 };
 fs.writeFileSync("/probe/seen.json", JSON.stringify(seen));

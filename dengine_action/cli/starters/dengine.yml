@@ -1,6 +1,6 @@
 # Every key is optional. The action reads this file from the default branch.
 gate: strict # or no-new-errors, for a repo that does not compile yet
-# setup_command: npx prisma generate
+# check_command: npm run typecheck # found by itself; `dengine doctor` shows which
 # test_command: npm test
 # conventions:
 #   - paths: ["src/api/**"]

@@ -27,8 +27,9 @@ def check_in(step: Step, layout: Layout) -> Check | None:
 def check_for(project: TsConfig, layout: Layout) -> Check | None:
     for package in layout.packages.around(project.folder):
         is_built = project.path in _built_configs(package.folder, layout).values()
-        is_an_nx_build = "angularCompilerOptions" in parse_jsonc(
-            layout.snapshot, join(project.folder, "tsconfig.json")
+        shared = parse_jsonc(layout.snapshot, join(project.folder, "tsconfig.json"))
+        is_an_nx_build = "angularCompilerOptions" in shared and project.path.endswith(
+            (".app.json", ".lib.json")
         )
         if (is_built or is_an_nx_build) and "@angular/compiler-cli" in package.dependencies:
             return _of_config(project.path, Step(package.folder))

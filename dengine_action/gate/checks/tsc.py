@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from dengine_action.gate.check import NOT_FOUND, Check, Report
 from dengine_action.node.workbench import Workbench
@@ -43,9 +43,11 @@ def check_in(step: Step, layout: Layout) -> Check | None:
     if not (step.program in USUAL_PACKAGES or is_by_path) or step.has(*_CHECKS_NOTHING, "--noCheck"):
         return None
     configs = configs_named_by(step, layout)
-    if any(layout.configs[it].options.get("noCheck") for it in configs if it in layout.configs):
+    options = [layout.configs[path].options if path in layout.configs else {} for path in configs]
+    if any(it.get("noCheck") for it in options):
         return None
-    return Tsc(step.without("-w", "--watch", "--preserveWatchOutput"), configs)
+    emits = step.has(*_BUILD) or not (step.has("--noEmit") or (options and options[0].get("noEmit")))
+    return Tsc(step.without("-w", "--watch", "--preserveWatchOutput"), configs, emits=emits)
 
 
 def configs_named_by(step: Step, layout: Layout, options: tuple[str, ...] = _PROJECT) -> tuple[str, ...]:
@@ -92,6 +94,8 @@ def missing(program: str) -> Report:
 
 @dataclass(frozen=True)
 class Tsc(Check):
+    emits: bool = field(default=False, compare=False)
+
     def run(self, bench: Workbench) -> Report:
         step = self.step
         if step.program == "node":
@@ -114,7 +118,7 @@ class Tsc(Check):
 
     @property
     def writes(self) -> bool:
-        return not self.step.has("--noEmit") or self.step.has(*_BUILD)
+        return self.emits
 
     @property
     def runs_the_repos_code(self) -> bool:
