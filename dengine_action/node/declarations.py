@@ -42,7 +42,7 @@ class Declarations:
                 kind = (build.source_folder, build.flavour)
                 first = next(it for it in builds if (it.source_folder, it.flavour) == kind)
                 output = _Output(first, snapshot, {} if as_links else self._emitted(first, snapshot, inputs))
-                for path, text in output.files(under=build.output_folder):
+                for path, text in output.files(build):
                     self._worktree.write(path, text)
                     written[path] = text
         if written:
@@ -110,14 +110,16 @@ class _Output:
         self._emitted = emitted
         self._sources = {without_extension(path): path for path in _sources(build, snapshot)}
 
-    def files(self, under: str) -> Iterator[tuple[str, str]]:
+    def files(self, build: Build) -> Iterator[tuple[str, str]]:
         """Any other place only forwards to the build's own, since two copies of a class are two types."""
         flavour = self._build.flavour
         for name, source in self._sources.items():
             own = self._output_for(name)
             if not (text := self._declaration(name, source)):
                 continue
-            for place in (join(under, self._inner(it)) for it in self._names_of(name)):
+            names = [self._inner(it) for it in self._names_of(name)]
+            names += [build.bundle] if build.bundle and names[0] == "index" else []
+            for place in (join(build.output_folder, it) for it in names):
                 forwarding = self._forwarding(source, f"{own}.{flavour}js", place)
                 yield f"{place}.d.{flavour}ts", text if place == own else forwarding
 

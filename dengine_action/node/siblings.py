@@ -1,5 +1,6 @@
 """Which of the repo's packages a project imports, and which sources their built types come from."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -28,6 +29,8 @@ class Build:
     output_folder: str
     flavour: str
     """The `c` of .d.cts or the `m` of .d.mts, if any."""
+    bundle: str = ""
+    """The name that a bundler gives to `index`, if it gives another."""
 
 
 def untracked_entries(package: Package, layout: Layout) -> list[str]:
@@ -44,8 +47,28 @@ def _tracked_like(entry: str, layout: Layout) -> list[str]:
 
 
 def builds_of(package: Package, layout: Layout) -> list[Build]:
-    builds = (next(_builds_for(it, package, layout), None) for it in _built_entries(package, layout))
+    builds = (
+        next(chain(_builds_for(entry, package, layout), _bundles_for(entry, package, layout)), None)
+        for entry in _built_entries(package, layout)
+    )
     return list(dict.fromkeys(filter(None, builds)))
+
+
+def _bundles_for(entry: str, package: Package, layout: Layout) -> Iterator[Build]:
+    """A main entry that matches no source, such as dist/acme.js, is made from src/index.ts."""
+    routes = [route for route, target in package.entry_points() if join(package.folder, target) == entry]
+    is_main = any(all(it == "." or not it.startswith(".") for it in route) for route in routes)
+    output, source = posixpath.dirname(entry), join(package.folder, "src")
+    if is_main and "*" not in entry and output not in _source_folders(layout):
+        for file in filter(_is_source, layout.files_at(join(source, "index"))):
+            if project := nearest_project(layout, file):
+                yield Build(
+                    project, source, output, _flavour_of(entry), posixpath.basename(without_extension(entry))
+                )
+
+
+def _flavour_of(entry: str) -> str:
+    return found[1] if (found := _BUILT.search(entry)) else ""
 
 
 def _built_entries(package: Package, layout: Layout) -> list[str]:
@@ -63,7 +86,6 @@ def _builds_for(entry: str, package: Package, layout: Layout) -> Iterator[Build]
     roots = [
         root for config in configs if config.folder == package.folder for root in config.places("rootDir")
     ]
-    flavour = found[1] if (found := _BUILT.search(entry)) else ""
     for depth in range(1, len(parts)):
         output = join(package.folder, "/".join(parts[:depth]))
         if output in _source_folders(layout):
@@ -71,7 +93,7 @@ def _builds_for(entry: str, package: Package, layout: Layout) -> Iterator[Build]
         for source in (*roots, *(join(package.folder, name) for name in _SOURCE_FOLDERS)):
             for file in filter(_is_source, _tracked_like(join(source, "/".join(parts[depth:])), layout)):
                 if project := nearest_project(layout, file):
-                    yield Build(project, source, output, flavour)
+                    yield Build(project, source, output, _flavour_of(entry))
 
 
 @lru_cache(maxsize=2)

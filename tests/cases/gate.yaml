@@ -429,12 +429,34 @@
   files: &bundled
     <<: *built
     packages/lib/package.json: '{"name": "@acme/lib", "type": "module", "types": "dist/acme.d.ts"}'
+    packages/lib/src/index.ts: null
     .dengine.yml: "setup_command: 'true'\n"
   links: *linked
   ignored: {packages/lib/dist/acme.d.ts: *stale}
   reply: *retype
   outcome: error
   says: [packages/lib/dist, setup_command]
+
+- id: bundle-is-made-from-the-index
+  compiler: 7
+  files: {<<: *bundled, packages/lib/src/index.ts: "export * from './a.js';\n"}
+  links: *linked
+  ignored: {packages/lib/dist/acme.d.ts: *stale}
+  reply: *retype
+  outcome: red
+  says: [TS2362]
+
+- id: the-packages-own-script-builds-the-bundle
+  compiler: 7
+  files:
+    <<: *bundled
+    packages/lib/package.json: |
+      {"name": "@acme/lib", "type": "module", "types": "dist/acme.d.ts",
+       "scripts": {"build": "mkdir -p dist && sed 's/ = .*/;/' src/a.ts > dist/acme.d.ts"}}
+  links: *linked
+  reply: *retype
+  outcome: red
+  says: [TS2362]
 
 - id: setup-command-rebuilds-the-bundle
   compiler: 7
