@@ -60,10 +60,14 @@ class OwnCheck:
         """For a package that the repo's check leaves out. With no such check, the members' make it up."""
         if self._command or package in self._homes:
             return []
-        return [
-            replace(it, is_own=it.is_own and self._speaks_for_itself(package))
-            for it in self._offered_by(package)
-        ]
+        checks = self._offered_by(package)
+        # A member's `build`, such as an example's, says nothing of what the repo requires.
+        is_binding = not self._homes or any(map(NAMES_A_TYPE_CHECK.fullmatch, package.scripts))
+        return (
+            checks
+            if is_binding and self._speaks_for_itself(package)
+            else [replace(it, is_own=False) for it in checks]
+        )
 
     def is_implied(self, project: TsConfig) -> bool:
         """With no scripts at all, the check is `tsc --noEmit`."""
