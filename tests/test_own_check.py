@@ -68,6 +68,8 @@ LIB, APP = "packages/lib: tsgo", "packages/app: tsc"
         ({"typecheck": "(cd packages/lib && yarn tsgo) && tsc"}, [LIB, "tsc"]),
         ({"typecheck": "node check.js"}, ["node check.js"]),
         ({"typecheck": "tsc | tee log"}, ["sh -c 'tsc | tee log'"]),
+        ({"typecheck": "sh -c 'env -u A dotenv -e .env tsc'"}, ["env -u A dotenv -e .env tsc"]),
+        ({"typecheck": "pnpm --filter app... typecheck"}, [LIB, APP]),
         ({"typecheck": "npm run typecheck"}, []),
         ({"typecheck": "tsc || true"}, []),
         ({"types": "wrangler types", "build": "tsc --noCheck"}, []),
@@ -102,10 +104,12 @@ def test_a_script_is_followed_down_to_its_checkers(tmp_path, scripts, expected):
         "vite dev & tsc --watch",
         "node gen.js --watch & tsc -w",
         "husky && tsc",
+        "run-p serve tsc",
     ],
 )
 def test_no_step_that_deploys_publishes_installs_or_watches_is_kept(tmp_path, script):
     scripts = {"typecheck": script, "ship": "wrangler deploy", "release:types": "node gen.js"}
+    scripts |= {"serve": "node server.js", "tsc": "tsc"}
 
     (check,) = own_checks(tmp_path, scripts)
 

@@ -1,5 +1,6 @@
 """What the checks say of a tree without the change. Each is asked only when it is needed, and once."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from dengine_action.gate.check import Check, Report
@@ -55,7 +56,17 @@ class Baseline:
         """What the repo's tools write because of the change, and would not write to this tree."""
         if self._unexplained(after, touched) and plan not in self._whole_plans:
             self.survey(plan, None)
-        return self._unexplained(after, touched)
+        caused = self._unexplained(after, touched)
+        if first := {path: self._rewrites[path] for path in caused if path in self._rewrites}:
+            # A generator that stamps the time differs from itself, too.
+            again = self.survey(plan, None).rewrites
+            noise = [
+                it
+                for it, text in first.items()
+                if _distance(text, caused[it]) <= _distance(text, again.get(it))
+            ]
+            return {path: text for path, text in caused.items() if path not in noise}
+        return caused
 
     def _unexplained(self, after: Survey, touched: list[str]) -> Changes:
         idle = self._rewrites
@@ -69,3 +80,9 @@ class Baseline:
         return rewrites | {
             path: text for path, text in after.created.items() if path.rpartition(".")[2] not in strewn
         }
+
+
+def _distance(first: str | None, second: str | None) -> int:
+    """In lines that only one of them has."""
+    ours, theirs = (Counter((text or "").splitlines()) for text in (first, second))
+    return (ours - theirs).total() + (theirs - ours).total()

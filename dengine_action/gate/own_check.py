@@ -47,7 +47,7 @@ class OwnCheck:
         offered = [
             check for it in dict.fromkeys([*self._homes, *self._roots]) for check in self._offered_by(it)
         ]
-        if any(self._is_at_home(check.folder) for check in in_ci):
+        if any(check.is_own and self._is_at_home(check.folder) for check in in_ci):
             offered = [replace(check, is_own=False) for check in offered]
         return distinct([*in_ci, *offered])
 
@@ -119,11 +119,16 @@ class OwnCheck:
             checks_in(filter(_MAY_NAME_ONE.fullmatch, package.scripts)),
             checks_in(name for name in _USUAL_NAMES if name in package.scripts),
         )
-        return distinct([*_own(next(filter(None, tiers), [])), *(check for tier in tiers for check in tier)])
+        return distinct(
+            [
+                *_own(next((it for it in tiers if not all(check.step.may_fail for check in it)), [])),
+                *(check for tier in tiers for check in tier),
+            ]
+        )
 
 
 def _own(checks: Iterable[Check]) -> list[Check]:
-    return [replace(check, is_own=True) for check in checks]
+    return [replace(check, is_own=not check.step.may_fail) for check in checks]
 
 
 def distinct(checks: Iterable[Check]) -> list[Check]:

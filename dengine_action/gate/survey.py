@@ -55,6 +55,8 @@ class Surveyor:
             plan.projects_in(bench.layout_of(snapshot)),
             [check.folder for check in checks],
             groundwork=steps if self.is_thorough else None,
+            # The checkout's copies would hide that the builds which were put off are needed.
+            copies_generated=self.is_thorough or not steps,
         )
 
     def survey(

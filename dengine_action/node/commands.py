@@ -32,7 +32,7 @@ class Commands:
 
     def run_text(self, text: str) -> Finished:
         """One of the user's settings."""
-        return self._shell(text, self._worktree.repo.folder, {})
+        return self._shell("sh", text, self._worktree.repo.folder, {})
 
     def run(self, step: Step) -> Finished:
         variables = {"npm_config_ignore_scripts": "true", "INIT_CWD": str(self._worktree.root / step.folder)}
@@ -40,7 +40,9 @@ class Commands:
             variables |= {
                 f"npm_package_{it}": str(package.manifest.get(it, "")) for it in ("name", "version")
             }
-        return self._shell(step.shell, step.folder, variables)
+        # A workflow's own lines are written for bash.
+        program = "bash" if step.origin.startswith(".") and step.variables else "sh"
+        return self._shell(program, step.shell, step.folder, variables)
 
     def generate(self, step: Step, layout: Layout) -> Mishap | None:
         if step.starts_with("next", "typegen") and not write_next_env(step, self._worktree):
@@ -63,7 +65,7 @@ class Commands:
             else None
         )
 
-    def _shell(self, text: str, folder: str, variables: dict[str, str]) -> Finished:
+    def _shell(self, program: str, text: str, folder: str, variables: dict[str, str]) -> Finished:
         root = self._worktree.root
         if not (root / folder).is_dir():
             return Finished(1, f"There is no folder {folder}.")
@@ -74,4 +76,4 @@ class Commands:
         variables = (
             self._dependencies.variables | _NO_TASK_CACHE | _QUIET | since | variables | {"PATH": path}
         )
-        return self._worktree.sandbox.run(["sh", "-ec", text], root / folder, variables)
+        return self._worktree.sandbox.run([program, "-ec", text], root / folder, variables)

@@ -85,6 +85,7 @@ class Workbench:
         *,
         groundwork: Sequence[Step] | None = None,
         for_editing: bool = False,
+        copies_generated: bool = True,
     ) -> None:
         """With `groundwork`, the repo's own builds run too: those steps, or else the imported siblings'."""
         if (
@@ -119,7 +120,8 @@ class Workbench:
         self.lay_out(snapshot, folders)
         with timed("Generating"):
             self._clear_caches(packages)
-            self._copy_generated(snapshot, but=[folder for it in stale.values() for folder in it])
+            if copies_generated:
+                self._copy_generated(snapshot, but=[folder for it in stale.values() for folder in it])
             self.generate(own)
             self._set_up(snapshot, touched)
             self.generate([*frameworks, *builds])

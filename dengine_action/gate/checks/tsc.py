@@ -27,7 +27,7 @@ from dengine_action.workspace.sandbox import Finished
 _BY_PATH = re.compile(r"node_modules/.*/(?:vue-)?tsc(?:\.js)?$")
 _CHECKS_NOTHING = ("--version", "-v", "--help", "-h", "--init", "--showConfig", "--clean", "--listFilesOnly")
 _PROJECT, _BUILD = ("-p", "--project"), ("-b", "--build")
-_FINDS_NO_MORE = {
+_FINDS_THE_SAME = {
     *(*_PROJECT, *_BUILD, "--noEmit", "--pretty", "--skipLibCheck", "--incremental", "--force", "--verbose"),
     *("--outDir", "--extendedDiagnostics"),
 }
@@ -53,7 +53,7 @@ def check_in(step: Step, layout: Layout) -> Check | None:
 def configs_named_by(step: Step, layout: Layout, options: tuple[str, ...] = _PROJECT) -> tuple[str, ...]:
     snapshot, named = layout.snapshot, step.values_of(*options)
     if step.has(*_BUILD):
-        words = step.words[min(step.words.index(it) for it in _BUILD if it in step.words) :]
+        words = step.words[min((step.words.index(it) for it in _BUILD if it in step.words), default=0) :]
         named = [it for it in words if config_at(snapshot, [join(step.folder, it)])] or ["."]
     if named:
         paths = [config_at(snapshot, [place := join(step.folder, it)]) or place for it in named]
@@ -132,11 +132,13 @@ class Tsc(Check):
     def makes_needless(self, other: Check) -> bool:
         if not isinstance(other, Tsc) or not other.configs or self.step.program != other.step.program:
             return self == other
+        if other.writes and other.step.trail[:1] == self.step.trail[:1] and other.step.trail:
+            return self == other
         is_same_tool = self.step.program != "node" or self.step.words[:2] == other.step.words[:2]
-        return is_same_tool and set(other.configs) <= set(self.configs) and other._flags <= self._flags
+        return is_same_tool and set(other.configs) <= set(self.configs) and other._flags == self._flags
 
     @property
     def _flags(self) -> set[str]:
-        """Those that may make it find more, with their values."""
-        flags = [word for word in self.step.words if word.startswith("-") and word not in _FINDS_NO_MORE]
+        """Those that may change what it finds, with their values."""
+        flags = [word for word in self.step.words if word.startswith("-") and word not in _FINDS_THE_SAME]
         return {*flags, *(it for it in self.step.values_of(*flags) if not it.startswith("-"))} - {""}

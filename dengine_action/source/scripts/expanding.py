@@ -7,11 +7,14 @@ from dataclasses import replace
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package, mapping, strings
 from dengine_action.source.scripts.invocations import RUNNERS, read_invocation
-from dengine_action.source.scripts.steps import Script, Step, steps_in
+from dengine_action.source.scripts.members import chosen_members
+from dengine_action.source.scripts.shell import steps_in
+from dengine_action.source.scripts.steps import Script, Step
 from dengine_action.source.scripts.task_graphs import TASK_RUNNERS, nx_command, scripts_run_by
 from dengine_action.workspace.paths import join
 
 _ASSIGNMENT = re.compile(r"\w+=")
+_WRAPPERS_OWN = re.compile(r"-|\w+=|\d")
 _SEQUENCERS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
 _SHORTHAND = re.compile(r"(?:npm|pnpm|yarn|bun|node):(\S+)(.*)")
 _CONCURRENTLY_OPTIONS = ("-n", "--names", "-c", "--prefix-colors", "-p", "--prefix", "-m", "-s", "--success")
@@ -55,7 +58,18 @@ class _Expander:
         yield from self.text(package.scripts.get(f"post{script.name}", ""), context)
 
     def _step(self, step: Step) -> Iterator[Step]:
-        if inner := _unwrapped(step):
+        if step.within:
+            aside = _Expander(self._layout)
+            yield replace(step, within=tuple(it for inner in step.within for it in aside._step(inner)))
+        elif step.program in ("sh", "bash") and step.words[1:-1] == ["-c"] and not step.may_fail:
+            inside = steps_in(step.words[-1], step)
+            yield from [step] if inside == [step] else (it for one in inside for it in self._step(one))
+        elif step.starts_with("lerna", "exec") and "--" in step.tokens:
+            command = step.tokens[step.tokens.index("--") + 1 :]
+            for member in chosen_members(self._layout.packages, step.folder, step.values_of("--scope")):
+                if member.folder != step.folder:
+                    yield from self._step(replace(step, folder=member.folder, tokens=command))
+        elif inner := _unwrapped(step):
             yield from self._step(inner)
         elif step.program in RUNNERS:
             yield from self._run_by_manager(step)
@@ -80,7 +94,8 @@ class _Expander:
         values = step.values_of(*_CONCURRENTLY_OPTIONS)
         for command in (it for it in step.words[1:] if not it.startswith("-") and it not in values):
             if short := _SHORTHAND.fullmatch(command):
-                pattern = re.escape(short[1].partition("(!")[0]).replace(r"\*", ".*")
+                name, _, unwanted = short[1].removesuffix(")").partition("(!")
+                pattern = re.escape(name).replace(r"\*", f"(?!.*(?:{unwanted})).*" if unwanted else ".*")
                 yield from self._matching(f"^{pattern}$", step)
             else:
                 yield from self.text(command, step)
@@ -99,18 +114,26 @@ class _Expander:
                 yield from self._matching(call.name[1:-1], here)
             elif call.may_be_a_program and (len(call.folders) == 1 or not call.may_be_a_script):
                 program = re.sub(r"(?<=\w)@.*", "", call.tokens[0])
+                # The repo's own version stands in for one that would be fetched.
+                here = replace(here, may_fail=step.may_fail or bool(re.search(r"\w@\d", step.text)))
                 yield from self._step(replace(here, tokens=(program, *call.tokens[1:])))
 
 
 def _unwrapped(step: Step) -> Step | None:
     """The command inside one that only sets its environment."""
     tokens = step.tokens
-    if step.program in ("cross-env", "env", "time", "corepack") and len(tokens) > 1:
+    if step.program in ("cross-env", "time", "corepack") and len(tokens) > 1:
         rest = next((at for at in range(1, len(tokens)) if not _ASSIGNMENT.match(tokens[at])), len(tokens))
         return replace(step.with_variables(*tokens[1:rest]), tokens=tokens[rest:])
-    if step.program in ("dotenv", "dotenvx") and "--" in tokens[:-1]:
-        rest = tokens.index("--") + 1
-        return replace(step, prefix=(*step.prefix, *tokens[:rest]), tokens=tokens[rest:])
+    if step.program in ("env", "timeout", "dotenv", "dotenvx"):
+        rest = tokens.index("--") + 1 if "--" in tokens else 1
+        while rest < len(tokens) and _WRAPPERS_OWN.match(tokens[rest]):
+            rest += 2 if tokens[rest] in ("-u", "-e", "-v") else 1
+        return (
+            replace(step, prefix=(*step.prefix, *tokens[:rest]), tokens=tokens[rest:])
+            if tokens[rest:]
+            else None
+        )
     return replace(step, tokens=("nr", *tokens[2:])) if step.starts_with("node", "--run") else None
 
 

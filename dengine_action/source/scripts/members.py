@@ -16,14 +16,14 @@ def chosen_members(packages: Packages, folder: str, filters: Sequence[str]) -> l
     members = [it for here in packages.at(folder) for it in packages.members_of(packages.workspace_of(here))]
     wanted = [it for it in filters if not it.startswith("!")]
     unwanted = [it[1:] for it in filters if it.startswith("!") and "[" not in it]
+    chosen = [it for it in members if not wanted or any(_matches(it, pattern, folder) for pattern in wanted)]
+    # Taking in too many only checks more.
+    if any(pattern.startswith("...") for pattern in wanted):
+        chosen = members
+    for member in chosen if any(pattern.endswith("...") for pattern in wanted) else ():
+        chosen += [it for it in packages.used_by(member) if it not in chosen]
     return in_order(
-        (
-            member
-            for member in members
-            if not wanted or any(_matches(member, pattern, folder) for pattern in wanted)
-            if not any(_matches(member, pattern, folder) for pattern in unwanted)
-        ),
-        packages,
+        (it for it in chosen if not any(_matches(it, pattern, folder) for pattern in unwanted)), packages
     )
 
 

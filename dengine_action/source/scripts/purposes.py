@@ -1,20 +1,23 @@
 """What a step is for, by its words and by the names of the scripts that lead to it."""
 
 import re
+from dataclasses import replace
 
 from dengine_action.source.scripts.invocations import MANAGERS
 from dengine_action.source.scripts.steps import Step
 
 
 def _any_word(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])(?:{'|'.join(words.split())})(?![a-z])", re.IGNORECASE)
+    """Also as a part of a camelCase name."""
+    return re.compile(rf"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:{'|'.join(words.split())})(?![a-z])")
 
 
 _REACHES_OUT = _any_word("deploy publish release upload push migrate seed watch")
 _ACTS_OR_STAYS = re.compile(
-    r"(?:^|[\s'\"])(?:dev|start|serve|preview|studio|-w|login|sudo|docker|ssh|scp|rsync|vercel|netlify|gh|aws"
+    r"(?:^|[\s'\"(])(?:dev|start|serve|preview|studio|-w|login|sudo|docker|ssh|scp|rsync|vercel|netlify|gh|aws"
     r"|changeset|nodemon|(?:npm|pnpm|yarn|bun) (?:install|i|ci|add|rebuild))(?![\w.:/-])"
 )
+_TURNED_OFF = re.compile(r"--no-\w+|--\w+[= ]false")
 _BESIDE_THE_POINT = {
     *("eslint", "eslint_d", "oxlint", "xo", "standard", "stylelint", "markdownlint", "cspell", "knip"),
     *("prettier", "biome", "oxfmt", "dprint", "ultracite", "publint", "attw", "sherif", "manypkg"),
@@ -26,14 +29,21 @@ _BUILDS = re.compile(
     _any_word("build bundle compile tsup tsdown unbuild obuild rollup rolldown webpack esbuild swc").pattern
     + r"|\b(?:bunchee|microbundle|pkgroll|tshy|zshy|typedoc|svelte-package|nux[ti] generate)\b"
 )
-_GENERATES = _any_word("generate gen codegen typegen sync prepare")
+_GENERATES = _any_word(r"generate gen codegen typegen prepare kit\ssync astro\ssync")
 _TESTS = _any_word(r"tests? e2e lint format fmt coverage bench\w* size docs?")
 
 
 def is_safe(step: Step) -> bool:
     """It does not deploy, publish, change a database, install, or stay running."""
     names = " ".join(script.name for script in step.trail)
-    return not (_REACHES_OUT.search(f"{names} {step.text}") or _ACTS_OR_STAYS.search(step.text))
+    text = _TURNED_OFF.sub("", step.shell)
+    is_a_server = any(script.name in ("dev", "start", "serve", "server", "preview") for script in step.trail)
+    acts = is_a_server or _REACHES_OUT.search(f"{names} {text}") or _ACTS_OR_STAYS.search(text)
+    return not acts and all(map(is_safe, step.within))
+
+
+def has_safe_variables(step: Step) -> bool:
+    return "$(" not in step.shell or is_safe(replace(step, trail=()))
 
 
 def may_shape_types(step: Step) -> bool:

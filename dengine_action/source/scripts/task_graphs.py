@@ -25,7 +25,7 @@ def scripts_run_by(step: Step, layout: Layout) -> list[Script]:
     graph = _Graph(layout, roots[0].folder if roots else "")
     for name in names:
         for member in members:
-            if member not in roots:
+            if member not in roots or graph.has_root_task(name):
                 graph.add(member, name)
     return graph.scripts
 
@@ -84,6 +84,9 @@ class _Graph:
             for other in packages.at(self._root) if owner == "//" else owners:
                 self.add(other, task.removeprefix("^"))
         self.scripts.append(script)
+
+    def has_root_task(self, name: str) -> bool:
+        return f"//#{name}" in self._tasks_in(self._root)
 
     def _needs_of(self, member: Package, name: str) -> list[str]:
         own, shared = self._tasks_in(member.folder), self._tasks_in(self._root)
