@@ -171,6 +171,11 @@ def _has_same_lock(root: Package, packages: list[Package], layout: Layout) -> bo
 def install_root(package: Package, layout: Layout) -> Package:
     """The package in whose folder the package manager runs."""
     workspace = layout.packages.workspace_of(package)
+    if workspace is package and package.dependencies and not lock_files_of(package, layout.snapshot):
+        # A manifest that is only there to be published, as an Angular library's, lives off the outer install.
+        for outer in layout.packages.around(package.folder)[1:]:
+            if package.dependencies.keys() <= outer.dependencies.keys():
+                return install_root(outer, layout)
     # A lock file left in a member is ignored, unless the workspace has none.
     stands_alone = lock_files_of(package, layout.snapshot) and not lock_files_of(workspace, layout.snapshot)
     return package if stands_alone else workspace
