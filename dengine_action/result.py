@@ -86,6 +86,8 @@ class Change:
     """What was changed, or tried."""
 
     title: str = ""
+    summary: str = ""
+    """The model's account, one remark a line."""
     files: list[str] = field(default_factory=list)
     diff: str = ""
     matches: list[Match] = field(default_factory=list)

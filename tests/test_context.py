@@ -1,5 +1,6 @@
 """What the model sees: selection, slices, NEED, the repo's rules, and what is never sent."""
 
+import re
 import time
 
 import pytest
@@ -357,3 +358,17 @@ def test_line_ends_and_a_byte_order_mark_are_not_shown(tmp_path, model):
         for base in (plain, windows)
     }
     assert len(prompts) == 1
+
+
+def test_need_adds_to_what_was_shown(tmp_path, model):
+    parts = (
+        f"export function step{n}(value: number): number {{\n  return value * {n};\n}}\n" for n in range(900)
+    )
+    repo = make_repo(tmp_path / "repo", {"src/steps.ts": "".join(parts)})
+    model.says(propose="NEED src/steps.ts#step777", repair="NO_CHANGE It is so.")
+
+    run(repo, model, "--file=src/steps.ts", request="Round the value that each step gives back")
+
+    first, second = (set(re.findall(r"value \* \d+;", model.prompt(it))) for it in ("propose", "repair"))
+    assert len(first) > 10 and "value * 777;" not in first
+    assert second >= first | {"value * 777;"}

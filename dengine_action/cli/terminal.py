@@ -72,7 +72,12 @@ class Terminal(Observer):
             is_heading = line.startswith(("diff ", "--- ", "+++ "))
             if not line.startswith("index "):
                 click.secho(line, bold=is_heading, fg=None if is_heading else _DIFF_COLOURS.get(line[:1]))
-        details = [*map(str, evidence.findings[:_MOST_ERRORS]), result.log, *result.notes]
+        details = [
+            *map(str, evidence.findings[:_MOST_ERRORS]),
+            result.log,
+            result.change.summary,
+            *result.notes,
+        ]
         details += [f"Checked: {line}" for line in evidence.checks]
         details += [f"Not checked: {line}" for line in evidence.gaps]
         if evidence.unchecked:

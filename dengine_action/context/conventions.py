@@ -1,4 +1,4 @@
-"""The repo's own rules for the model: `conventions` and AGENTS.md, under one small cap."""
+"""The repo's own rules for the model: `conventions` and AGENTS.md, each rule whole or not at all."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from dengine_action.settings import Convention
 from dengine_action.workspace.paths import folders_above, join
 from dengine_action.workspace.snapshot import LINK_MODE, Snapshot
 
-MAX_RULE_CHARS = 1_200
+MAX_RULE_CHARS = 2_400
 _LONGEST_GUIDE = 100_000
 _INSTRUCTION = re.compile(
     r"\b(?:use|prefer|avoid|never|always|must|should|do not|don't|no|keep|only)\b", re.I
@@ -28,14 +28,12 @@ def rules_for(
         lines = [
             line for line in lines if _INSTRUCTION.search(line) and not _ABOUT_TOOLS.search(line)
         ] or lines
-        lines.sort(key=lambda line: -len(query.counts(line)))
-    kept: list[str] = []
-    room = MAX_RULE_CHARS
-    for line in (rule[:MAX_RULE_CHARS] for rule in rules + lines):
-        if len(line) <= room:
-            kept.append(line)
+    kept, room = set(), MAX_RULE_CHARS - len("\n".join(rules))
+    for line in sorted(lines, key=lambda line: -len(query.counts(line))):
+        if len(line) < room:
+            kept.add(line)
             room -= len(line) + 1
-    return "\n".join(kept)
+    return "\n".join([*rules, *(line for line in lines if line in kept)])
 
 
 def matching_rules(conventions: Sequence[Convention], paths: Sequence[str]) -> list[str]:
@@ -59,7 +57,25 @@ def _guides(paths: Sequence[str], snapshot: Snapshot) -> Iterator[str]:
 
 
 def _statements(guide: str) -> list[str]:
-    """Paragraphs and list items, each on one line."""
-    blocks = re.split(r"\n\s*\n|\n(?=\s*(?:[-*#]|\d+\.))", guide)
-    lines = (" ".join(re.sub(r"(?m)^#+ .*", "", block).split()) for block in blocks)
-    return [line for line in lines if line]
+    """Each is a whole rule: a paragraph or a bullet, with its steps, sub-points and examples."""
+    from markdown_it import MarkdownIt
+
+    lines = re.split(r"\r\n?|\n", guide)
+    rules: list[str] = []
+    takes_more = False
+    for token in MarkdownIt().parse(guide):
+        is_bullet = token.type == "list_item_open" and token.level == 1 and token.markup in "-*+"
+        is_block = token.level == 0 and token.type not in ("bullet_list_open", "hr", "html_block")
+        if token.map is None or not (is_bullet or is_block):
+            takes_more &= token.type != "bullet_list_close" or token.level > 0
+            continue
+        text = "\n".join(lines[token.map[0] : token.map[1]]).rstrip()
+        if token.type == "heading_open":
+            takes_more = False
+        elif rules and (takes_more or token.type in ("fence", "code_block")):
+            rules[-1] += f"\n{text}"
+            takes_more = is_bullet
+        else:
+            rules.append(text)
+            takes_more = not is_bullet and text.endswith(":")
+    return rules

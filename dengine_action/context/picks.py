@@ -20,6 +20,8 @@ class Pick:
     """Counted from 0."""
     uses: list[int] = field(default_factory=list)
     """Rows that may have to follow a change elsewhere."""
+    kept: frozenset[int] = frozenset()
+    """Rows that the last prompt showed."""
     whole: bool = False
     only_these_parts: bool = False
     """The rest of the file is of no interest."""
@@ -45,6 +47,7 @@ def merged(picks: Iterable[Pick]) -> list[Pick]:
         known.symbols += pick.symbols
         known.lines += pick.lines
         known.uses += pick.uses
+        known.kept |= pick.kept
         known.whole |= pick.whole
         known.only_these_parts &= pick.only_these_parts
     return list(by_path.values())

@@ -46,6 +46,8 @@ def choose_lines(picked: Picked, query: Query, room: int) -> None:
     aside = [(pick, source) for pick, source in picked if pick.only_these_parts]
     for pick, source in main:
         slicer.show_pointed(pick, source)
+    for pick, source in picked:
+        slicer.show(source, sorted(pick.kept))
     for pick, source in main:
         if pick.whole or len(source.text) <= _SMALL_FILE_CHARS:
             slicer.show(source, source.rows, share=2 / 3)

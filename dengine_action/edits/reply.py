@@ -27,7 +27,7 @@ _THOUGHT_TAGS = "think|thinking|thought|reasoning"
 _THOUGHT_START = re.compile(rf"\s*<(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
 _THOUGHT_END = re.compile(rf"</(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
 _DIRECTIVE = re.compile(
-    r"[\s>*`#-]*(TITLE|DELETE|RENAME|MOVE|NEED|NO[_ ]CHANGES?|UNCLEAR)\b"
+    r"[\s>*`#-]*(TITLE|NOTE|DELETE|RENAME|MOVE|NEED|NO[_ ]CHANGES?|UNCLEAR)\b"
     r"[*`]*(?:[:.,]|\s[-\u2013\u2014]\s)?[*]*(.*)"
 )
 
@@ -53,6 +53,7 @@ class Reply:
     refactorings: list[Rename | Move] = field(default_factory=list)
     needs: list[str] = field(default_factory=list)
     title: str = ""
+    summary: list[str] = field(default_factory=list)
     no_change: str | None = None
     unclear: str | None = None
 
@@ -153,6 +154,8 @@ def _read_block(path: str, indent: int, lines: Iterator[str]) -> Block:
 def _add_directive(reply: Reply, word: str, rest: str, known: Container[str], lines: Iterator[str]) -> None:
     if word == "TITLE":
         reply.title = rest.strip("*\"' ")
+    elif word == "NOTE":
+        reply.summary += [rest[:LONGEST_HEADING]] if rest else []
     elif word == "UNCLEAR":
         # A question may go on in a list of choices.
         question = "\n".join(line for line in (rest, *lines) if not FENCE.match(line))

@@ -52,9 +52,13 @@ def _visible_lines(markdown: str) -> list[tuple[str, bool]]:
     return visible
 
 
+def visible_text(markdown: str) -> str:
+    return "\n".join(line for line, _ in _visible_lines(markdown))
+
+
 def visible_topic(title: str, body: str) -> str:
     """A title is plain text, so nothing in it hides or unhides the body."""
-    return "\n".join([_INVISIBLE.sub("", title), "", *(line for line, _ in _visible_lines(body))]).strip()
+    return f"{_INVISIBLE.sub('', title)}\n\n{visible_text(body)}".strip()
 
 
 def find_command(comment: str) -> Command | None:

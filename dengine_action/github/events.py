@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from dengine_action.github.commands import Command, find_command, visible_topic
@@ -26,10 +27,18 @@ class Trigger:
     """A review comment's `path#first-last`."""
     background: str = ""
     head_sha: str = ""
+    topic_author: str = ""
+    given_at: str = ""
 
     @property
     def key(self) -> str:
         return f"{self.number}-{self.cause}"
+
+    def saw(self, written_at: str) -> bool:
+        """Whether text of that time was there when the command was given."""
+        return bool(self.given_at) and datetime.fromisoformat(written_at) <= datetime.fromisoformat(
+            self.given_at
+        )
 
 
 def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
@@ -45,13 +54,14 @@ def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
         and action == "labeled"
         and (event.get("label") or {}).get("name", "").lower() == label.lower()
     ):
-        if _is_bot(event["sender"]):
+        if is_bot(event["sender"]):
             return None
         moment = ascii([thread.get(name) for name in ("updated_at", "title", "body")])
         cause = f"label-{zlib.crc32(moment.encode()):08x}"
         reactions = f"/issues/{thread['number']}/reactions"
+        actor, given_at = event["sender"]["login"], thread.get("updated_at") or ""
         return Trigger(
-            thread["number"], cause, Command(), event["sender"]["login"], is_pull, _topic(thread), reactions
+            thread["number"], cause, Command(), actor, is_pull, _topic(thread), reactions, given_at=given_at
         )
     kinds = {
         ("issue_comment", "created"): ("comment", "", "/issues/comments/{}/reactions"),
@@ -62,7 +72,7 @@ def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
         return None
     field, prefix, reactions = kinds[name, str(action)]
     comment = event[field]
-    command = None if _is_bot(comment["user"]) else find_command(comment.get("body") or "")
+    command = None if is_bot(comment["user"]) else find_command(comment.get("body") or "")
     if command is None:
         return None
     return Trigger(
@@ -75,10 +85,12 @@ def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
         reactions.format(comment["id"]),
         comment.get("created_at") or "",
         *_reviewed_lines(comment),
+        topic_author=(thread.get("user") or {}).get("login", "ghost"),
+        given_at=comment.get("created_at") or comment.get("submitted_at") or "",
     )
 
 
-def _is_bot(user: dict[str, Any]) -> bool:
+def is_bot(user: dict[str, Any]) -> bool:
     return user.get("type") == "Bot" or user["login"].endswith("[bot]")
 
 

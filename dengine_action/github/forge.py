@@ -18,6 +18,7 @@ Json = dict[str, Any]
 
 _TIMEOUT_SECONDS = 15
 _PAGE = 100
+_MAY_WRITE = ("owner", "admin", "maintain", "write")
 
 
 class ForgeFailure(Failure):
@@ -49,12 +50,12 @@ class Forge:
             seconds_between_writes=None,
         ).requester
 
-    def permission_of(self, login: str) -> str:
+    def may_write(self, login: str) -> bool:
         try:
-            return str(self.get(f"/collaborators/{quote(login, safe='')}/permission")["permission"])
+            return self.get(f"/collaborators/{quote(login, safe='')}/permission")["permission"] in _MAY_WRITE
         except ForgeFailure as failure:
             if failure.status == 404:
-                return "none"
+                return False
             raise
 
     def pull_from(self, branch: str) -> Json | None:
@@ -71,8 +72,11 @@ class Forge:
     def is_fork(self, pull: Json) -> bool:
         return str((pull["head"].get("repo") or {}).get("full_name")).lower() != self.repository.lower()
 
-    def files_of(self, number: int) -> list[str]:
-        return [file["filename"] for file in self._pages(f"/pulls/{number}/files")]
+    def comments_in(self, number: int) -> Iterator[Json]:
+        return self._pages(f"/issues/{number}/comments")
+
+    def files_of(self, number: int) -> list[Json]:
+        return list(self._pages(f"/pulls/{number}/files"))
 
     def requires_signatures(self, branch: str) -> bool:
         with suppress(ForgeFailure):

@@ -55,6 +55,8 @@ def _of_result(name: str, result: Result, **values: Any) -> str:
         "result": result,
         "errors": _bullets([_error(error, result) for error in result.evidence.findings]),
         "files": _bullets([f"{markup.code(path)}: {_how(path, result)}" for path in result.change.files]),
+        "summary": _bullets([markup.prose(line) for line in result.change.summary.splitlines()]),
+        "has_a_guess": any(match.how == "fuzzy" for match in result.change.matches),
         "checks": _bullets([markup.prose(check) for check in result.evidence.checks]),
         "unchecked": _bullets(
             [f"{markup.code(path)}: no compiler checks this file" for path in result.evidence.unchecked]

@@ -16,7 +16,6 @@ from dengine_action.result import Failure, Result
 from dengine_action.run.records import NAMESPACE, CommandRecord
 from dengine_action.run.stopping import guarded
 
-_MAY_WRITE = ("owner", "admin", "maintain", "write")
 _FORK = (
     "This PR comes from a fork, so none of its code was run: it could reach this repo's secrets. "
     "Push the commits to a branch of this repo, and comment on a PR from there."
@@ -38,7 +37,7 @@ def run_in_thread(trigger: Trigger, event: dict[str, Any]) -> Result:
 
 
 def _answer(trigger: Trigger, event: dict[str, Any], forge: Forge, status: Status) -> Result:
-    if trigger.actor and forge.permission_of(trigger.actor) not in _MAY_WRITE:
+    if trigger.actor and not forge.may_write(trigger.actor):
         return Result("ignored", f"{trigger.actor} has no write access to this repo.")
     status.react()
     mistake = trigger.command.mistake
@@ -46,10 +45,10 @@ def _answer(trigger: Trigger, event: dict[str, Any], forge: Forge, status: Statu
         status.say(messages.command_list(mistake))
         return Result("rejected", mistake) if mistake else Result("no_change", "Posted the commands.")
     with open_site(forge, event) as site:
-        return _Conversation(trigger, site, status).run()
+        return _CommandRun(trigger, site, status).run()
 
 
-class _Conversation:
+class _CommandRun:
     def __init__(self, trigger: Trigger, site: Site, status: Status) -> None:
         self._trigger = trigger
         self._site = site

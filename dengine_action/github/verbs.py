@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from dengine_action.context.request import Part, Request
 from dengine_action.github import runner
+from dengine_action.github.conversation import Conversation, is_whole
 from dengine_action.github.events import Trigger
 from dengine_action.github.forge import Json
 from dengine_action.github.publishing import BRANCH_PREFIX
@@ -16,7 +18,9 @@ from dengine_action.run.job import Job
 from dengine_action.run.records import NAMESPACE, CommandRecord, Record
 from dengine_action.run.regating import regate
 from dengine_action.settings import split_list
+from dengine_action.source.kinds import holds_secrets
 
+_DIFF_CHARS = 4_000
 _NOTHING_WAITS = (
     "No plan or held change waits in this thread. Make one with `/dengine plan REQUEST` or `--mode shadow`."
 )
@@ -46,10 +50,10 @@ class Verbs:
         typed = command.flags
         flags: dict[str, Any] = {"mode": typed["mode"][-1]} if "mode" in typed else {}
         flags |= {"allow": typed["allow"]} if "allow" in typed else {}
-        request = "fix" if command.verb == "fix" else command.request or trigger.topic
+        request = self._request()
         files = [*typed.get("file", []), *filter(None, [trigger.place])] or split_list(runner.given("files"))
         settings = self._site.settings(flags)
-        job = self._job(request, files, trigger.background)
+        job = self._job(request, files)
         if command.verb == "plan":
             from dengine_action.run.planning import plan
 
@@ -58,24 +62,44 @@ class Verbs:
         else:
             result = pipeline.run(job, self._base, settings, LogObserver())
         result = _held_in(settings.mode, result)
-        return CommandRecord(request=request, background=trigger.background, result=result, flags=flags)
+        background = job.request.background
+        return CommandRecord(request=request.command, background=background, result=result, flags=flags)
 
-    def _job(self, request: str, files: list[str], background: str) -> Job:
-        job = Job(Request(request), tuple(files))
+    def _request(self) -> Request:
+        trigger, command = self._trigger, self._trigger.command
+        if command.verb == "fix":
+            request = Request("fix", (Part(command.request),))
+        else:
+            runs = [*self._site.records.of_thread(trigger.number).values()]
+            request = Conversation(trigger, self._site.forge).request(command.request, runs)
+        parts = [Part(trigger.background), *request.parts]
+        if self.opener:
+            parts.append(Part(f"This PR was made for the request: {self.opener.request}"))
+        if self._pull and not trigger.place and (command.verb == "fix" or not is_whole(command.request)):
+            parts.append(Part(self._diff(), kind="PR's diff", names_the_code=False))
+        return replace(request, parts=tuple(parts))
+
+    @cached_property
+    def _pull_files(self) -> list[Json]:
+        return self._site.forge.files_of(self._trigger.number)
+
+    def _diff(self) -> str:
+        """The smallest files first, and each whole."""
+        shown = (it for it in self._pull_files if it.get("patch") and not holds_secrets(it["filename"]))
+        patches = sorted((f"{it['filename']}\n{it['patch']}\n" for it in shown), key=len)
+        sizes = accumulate(map(len, patches))
+        return "".join(patch for patch, size in zip(patches, sizes, strict=True) if size <= _DIFF_CHARS)
+
+    def _job(self, request: Request, files: list[str]) -> Job:
+        job = Job(request, tuple(files))
         if self._pull is None:
             return job
-        remote, merges_into = self._site.remote, self._pull["base"]["ref"]
-        known = [
-            background,
-            f"This PR was made for the request: {self.opener.request}" if self.opener else "",
-        ]
-        if self._trigger.command.verb == "fix":
-            known.append(self._trigger.command.request)
         if job.is_fix:
-            remote.fetch(merges_into)
+            merges_into = self._pull["base"]["ref"]
+            self._site.remote.fetch(merges_into)
             job = replace(job, target=self._site.snapshot(merges_into))
-        nearby = self._site.forge.files_of(self._trigger.number) if job.is_fix or not files else []
-        return replace(job, request=Request(request, tuple(map(Part, known))), nearby=tuple(nearby))
+        nearby = self._pull_files if job.is_fix or not files else []
+        return replace(job, nearby=tuple(file["filename"] for file in nearby))
 
     def applied(self, key: str) -> Result | None:
         """Set if an `apply` has delivered that record's change."""
@@ -97,7 +121,7 @@ class Verbs:
             return CommandRecord(result=applied)
         settings = site.settings(source.flags)
         if source.result.outcome == "planned":
-            job = self._job(source.request, source.result.forecast.picks, source.background)
+            job = self._job(Request(source.request, (Part(source.background),)), source.result.forecast.picks)
             result = _held_in(
                 source.flags.get("mode"), pipeline.run(job, self._base, settings, LogObserver())
             )

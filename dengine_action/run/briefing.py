@@ -41,7 +41,7 @@ class Briefing:
 
     @cached_property
     def _query(self) -> Query:
-        return Query(self._job.request.text)
+        return Query(self._job.request.words)
 
     def recipe(self) -> Recipe | None:
         """The compiler's edit, if the request is exactly one."""
@@ -54,7 +54,7 @@ class Briefing:
 
     def select(self, *, may_ask: bool = True) -> list[Pick]:
         snapshot, query = self._layout.snapshot, self._query
-        mentioned = mentioned_picks(self._job.request.text, snapshot)
+        mentioned = mentioned_picks(self._job.request.words, snapshot)
         if self._job.files:
             given = given_picks(self._job.files, snapshot)
             return merged([*given, *(pick for pick in mentioned if pick.path in {it.path for it in given})])

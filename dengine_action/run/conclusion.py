@@ -28,6 +28,7 @@ def described(result: Result, base: Snapshot, draft: Draft) -> Result:
     files = base.differing(draft.snapshot)
     diff = base.diff(draft.snapshot) if files else ""
     change = replace(result.change, base=base.revision, files=files, diff=diff, matches=[*draft.matches])
+    change = replace(change, summary="\n".join(draft.summary))
     return replace(result, change=change, notes=[*draft.notes])
 
 

@@ -12,5 +12,7 @@ class Draft:
     matches: tuple[Match, ...] = ()
     notes: tuple[str, ...] = ()
     title: str = ""
+    summary: tuple[str, ...] = ()
+    """The model's own account of it."""
     trouble: tuple[Finding, ...] = ()
     """What it does to the formatter or the package manager."""

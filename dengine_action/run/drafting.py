@@ -40,6 +40,7 @@ class Drafter:
         self._gate.check_not_ignored([path for path in applied.changes if path not in draft.snapshot])
         new = self._followed_by(draft, draft.snapshot.changed(applied.changes), applied.matches)
         new = replace(new, notes=(*new.notes, *applied.notes), title=draft.title or reply.title)
+        new = replace(new, summary=tuple(dict.fromkeys((*draft.summary, *reply.summary))))
         for refactoring in reply.refactorings:
             if mending and isinstance(refactoring, Move):
                 raise Refusal("A repair may not move files: that can take them out of the checks.")
@@ -65,12 +66,12 @@ class Drafter:
         draft = replace(draft, trouble=())
         for fixer in fixers:
             mended = self._gate.mend(fixer, draft.snapshot, findings)
-            draft = Draft(
-                mended.snapshot,
-                (*draft.matches, *(it for it in mended.matches if it not in draft.matches)),
-                tuple(dict.fromkeys((*draft.notes, *mended.notes))),
-                draft.title,
-                (*draft.trouble, *mended.trouble),
+            draft = replace(
+                draft,
+                snapshot=mended.snapshot,
+                matches=(*draft.matches, *(it for it in mended.matches if it not in draft.matches)),
+                notes=tuple(dict.fromkeys((*draft.notes, *mended.notes))),
+                trouble=(*draft.trouble, *mended.trouble),
             )
         return draft
 

@@ -24,7 +24,9 @@ def regate(held: Result, onto: Snapshot, settings: Settings, observer: Observer)
     if not onto.differing(replayed):
         return replace(held.at(None), outcome="no_change", message="The branch already has this change.")
     observer.step("Running the gate again")
-    draft = Draft(replayed, tuple(change.matches), tuple(held.notes))
+    draft = Draft(
+        replayed, tuple(change.matches), tuple(held.notes), summary=tuple(change.summary.splitlines())
+    )
 
     def gated() -> Result:
         with open_gate(onto, settings) as gate:

@@ -194,10 +194,16 @@ class Stages:
         if reply.no_change:
             return Result("no_change", reply.no_change)
         if reply.needs:
-            picks = (*picks_needed(reply.needs, snapshot), *attempt.picks)
+            kept = [
+                Pick(path, "shown before", kept=rows, only_these_parts=True)
+                for path, rows in answer.view.seen.items()
+            ]
+            picks = (*picks_needed(reply.needs, snapshot), *attempt.picks, *kept)
             return replace(attempt, picks=picks, snag=Snag(needs=tuple(reply.needs)))
         draft = self._drafter.with_reply(attempt.draft, reply, answer.view.seen, mending=is_mending)
-        return replace(attempt, draft=draft, snag=None)
+        # The edits have moved the rows that were shown.
+        picks = tuple(replace(pick, kept=frozenset()) for pick in attempt.picks)
+        return replace(attempt, draft=draft, picks=picks, snag=None)
 
 
 def _gave_up(attempt: Attempt, why: str = "") -> Result:

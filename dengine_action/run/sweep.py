@@ -167,7 +167,10 @@ class _Sweep:
             drafts = [*(self._attempts[path].draft for path in self._passed), together]
             matches = tuple(match for draft in drafts for match in draft.matches)
             notes = tuple(dict.fromkeys(note for draft in drafts for note in draft.notes))
-            whole = Draft(together.snapshot, matches, notes)
+            summary = tuple(
+                f"{path}: {line}" for path in self._passed for line in self._attempts[path].draft.summary
+            )
+            whole = Draft(together.snapshot, matches, notes, summary=summary)
             result = committed(Job(Request(self._task.request)), self._gate.base, whole, verdict)
         elif failed:
             result = max(failed.values(), key=lambda it: (it.evidence.was_already_red, it.exit_code))

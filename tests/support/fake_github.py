@@ -240,10 +240,12 @@ class FakeGitHub:
     @route("GET", "/pulls/{pull_number}/files")
     def _files(self, number, **_):
         pull = self._threads[int(number)]
-        names = git(
-            self.bare, "diff", "--name-only", f"{pull['base']['ref']}...{pull['head']['ref']}"
-        ).splitlines()
-        return [example("diff-entry-items")[0] | {"filename": name} for name in names]
+        changes = f"{pull['base']['ref']}...{pull['head']['ref']}"
+        names = git(self.bare, "diff", "--name-only", changes).splitlines()
+        patches = {name: git(self.bare, "diff", changes, "--", name).partition("\n@@")[2] for name in names}
+        return [
+            example("diff-entry-items")[0] | {"filename": it, "patch": f"@@{patches[it]}"} for it in names
+        ]
 
     @route("POST", "/issues/{issue_number}/labels")
     def _label(self, number, labels, **_):

@@ -83,8 +83,8 @@ class Project:
         comments = {comment["id"]: comment for page in pages for comment in page}.values()
         return [it["body"] for it in comments if it["user"]["login"] in ("robot", "github-actions[bot]")]
 
-    def open_issue(self, title="A wish", body=""):
-        return self.api("POST", "/issues", title=title, body=body)
+    def open_issue(self, title="A wish", body="", user="owner"):
+        return self.api("POST", "/issues", user, title=title, body=body)
 
     def open_pull(self, branch, files):
         self.push(branch, files, start="main")
@@ -96,12 +96,14 @@ class Project:
     def comment(self, thread, text, user="writer", action="created"):
         """Posts it, and returns the event."""
         posted = self.api("POST", f"/issues/{thread['number']}/comments", user=user, body=text)
-        comment = {"id": posted["id"], "body": text, "user": {"login": user, "type": "User"}}
+        comment = {key: posted[key] for key in ("id", "body", "created_at")}
+        comment["user"] = {"login": user, "type": "User"}
         name, payload = self.event(
             "issue_comment",
             action,
             comment=comment,
-            issue={key: thread[key] for key in ("number", "title", "body")},
+            issue={key: thread[key] for key in ("number", "title", "body")}
+            | {"user": {"login": thread["user"]["login"]}},
         )
         payload["issue"].pop("pull_request", None)
         if "head" in thread:
