@@ -160,6 +160,7 @@ def test_an_nx_target_may_be_a_command(tmp_path):
         (workflow("npm run verify-it", on="workflow_dispatch"), ["tsc -p stale"]),
         (workflow({"run": "npm run verify-it", "continue-on-error": True}), ["tsc -p stale"]),
         (workflow("npm install typescript@4", "npm run verify-it"), ["tsc -p stale"]),
+        (workflow("pnpm --filter './packages/*' add ./packed.tgz", "npm run verify-it"), ["tsc -p stale"]),
         ({".github/workflows/ci.yml": "on: [push\n"}, ["tsc -p stale"]),
     ],
 )

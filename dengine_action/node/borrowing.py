@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from shutil import rmtree
+from shutil import copytree, ignore_patterns, rmtree
 
 from dengine_action.result import Failure
 from dengine_action.source.layout import Layout
@@ -39,10 +39,38 @@ def link_local_packages(worktree: Worktree, layout: Layout, packages: list[Packa
         for name, local in layout.packages.local_dependencies(package):
             parent, _, last = join(package.folder, f"node_modules/{name}").rpartition("/")
             link, target = worktree.file(parent) / last, worktree.root / local.folder
-            if ".." not in name.split("/") and link.resolve() != target:
+            if (
+                ".." not in name.split("/")
+                and link.resolve() != target
+                and not _injected(worktree, link, local)
+            ):
                 _remove(link)
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(target)
+
+
+def refresh_injected_copies(worktree: Worktree, layout: Layout) -> None:
+    """pnpm copies an injected package for each set of peers, so a link would give it the wrong ones."""
+    copies = {
+        copy: used
+        for package in layout.packages.by_folder.values()
+        for used in layout.packages.used_by(package)
+        if (copy := _injected(worktree, worktree.root / package.folder / "node_modules" / used.name, used))
+    }
+    for copy, used in copies.items():
+        rmtree(copy)
+        copytree(
+            worktree.file(used.folder), copy, symlinks=True, ignore=ignore_patterns("node_modules", ".git")
+        )
+        worktree.sandbox.hand_over(copy)
+
+
+def _injected(worktree: Worktree, link: Path, package: Package) -> Path | None:
+    if not package.declared("peerDependencies"):
+        return None
+    real = link.resolve()
+    is_a_copy = ".pnpm" in real.parts and any("file+" in part for part in real.parts)
+    return real if is_a_copy and real.is_relative_to(worktree.root) and real.is_dir() else None
 
 
 def _remove(path: Path) -> None:

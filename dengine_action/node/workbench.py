@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from shutil import rmtree
 
-from dengine_action.node.borrowing import CACHES
+from dengine_action.node.borrowing import CACHES, refresh_injected_copies
 from dengine_action.node.commands import Commands
 from dengine_action.node.declarations import Declarations
 from dengine_action.node.dependencies import Dependencies, install_root, shapes_an_install
@@ -50,7 +50,8 @@ class Workbench:
         self._own_writes: dict[str, str] = {}
         self._idle_rewrites: dict[str, str | None] | None = None
         """What setup_command does to tracked files with no change to cause it."""
-        if settings.setup_command or settings.test_command:
+        injects = any("dependenciesMeta" in it.manifest for it in base.packages.by_folder.values())
+        if settings.setup_command or settings.test_command or injects:
             self.dependencies.stop_linking()
 
     def layout_of(self, snapshot: Snapshot) -> Layout:
@@ -128,6 +129,7 @@ class Workbench:
             self._own_writes = self._declarations.provide(
                 imports.by_name, layout, snapshot, as_links=for_editing
             )
+        refresh_injected_copies(self.worktree, layout)
         for folder in (folder for it in stale.values() for folder in it):
             if not self.worktree.file(folder).exists():
                 raise LastingFailure(

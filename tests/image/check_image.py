@@ -93,7 +93,8 @@ class Job:
     def start(self, **variables):
         names = ("workspace", "home", "workflow", "file_commands", "runner_temp")
         mounts = {f"/github/{name}": self.folder / name for name in names} | {"/probe": self.folder / "probe"}
-        mounts["/var/run/docker.sock"] = self.folder / "docker.sock"
+        # Where the runner's /var/run/docker.sock leads.
+        mounts["/run/docker.sock"] = self.folder / "docker.sock"
         runner = {
             "HOME": "/github/home",
             "GITHUB_EVENT_NAME": "issue_comment",

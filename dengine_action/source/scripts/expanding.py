@@ -115,7 +115,9 @@ class _Expander:
             elif call.may_be_a_program and (len(call.folders) == 1 or not call.may_be_a_script):
                 program = re.sub(r"(?<=\w)@.*", "", call.tokens[0])
                 # The repo's own version stands in for one that would be fetched.
-                here = replace(here, may_fail=step.may_fail or bool(re.search(r"\w@\d", step.text)))
+                here = replace(
+                    here, may_fail=step.may_fail or bool(re.search(r"\w@[\d$]|@latest|@next", step.text))
+                )
                 yield from self._step(replace(here, tokens=(program, *call.tokens[1:])))
 
 

@@ -19,7 +19,8 @@ _TRIGGERS = {"push", "pull_request", "merge_group", "workflow_call"}
 # From here on, the job checks something other than the commit, such as an older compiler or a packed build.
 _ALTERS_THE_CHECKOUT = re.compile(
     r"\bsed .*-i\b|\bgit (?:clone|checkout|switch|apply)\b"
-    r"|^(?:npm|pnpm|yarn|bun) (?!.*(?:-g|--global|global)\b)(?:add|up|update|upgrade|(?:i|install) .*\w@)"
+    r"|^(?:npm|pnpm|yarn|bun) (?!.*(?:-g|--global|global)\b)(?:.* )?"
+    r"(?:(?:add|up|update|upgrade)(?: |$)|(?:i|install) .*(?:\w@|://|\.tgz))"
 )
 _EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 _UNKNOWN = "UNKNOWN_EXPRESSION"
