@@ -74,6 +74,7 @@ LIB, APP = "packages/lib: tsgo", "packages/app: tsc"
         ({"typecheck": "tsc || true"}, []),
         ({"types": "wrangler types", "build": "tsc --noCheck"}, []),
         ({"build": "next build"}, ["tsc --noEmit"]),
+        ({"build": "next build", "lint": "tsc --noEmit --pretty"}, ["tsc --noEmit --pretty"]),
         ({"build": "nest build"}, ["tsc -p tsconfig.json --noEmit"]),
         ({"typecheck": "pnpm -r --parallel typecheck"}, [LIB, APP]),
         ({"typecheck": "pnpm --filter '!@acme/lib' --filter ./packages/* run typecheck"}, [APP]),

@@ -134,9 +134,13 @@ def _own(checks: Iterable[Check]) -> list[Check]:
 def distinct(checks: Iterable[Check]) -> list[Check]:
     kept: list[Check] = []
     for check in checks:
-        if not any(it.makes_needless(check) and it.is_own >= check.is_own for it in kept):
-            kept.append(check)
+        if not any(_covers(it, check) for it in kept):
+            kept = [*(it for it in kept if it.writes or not _covers(check, it)), check]
     return kept
+
+
+def _covers(check: Check, other: Check) -> bool:
+    return check.makes_needless(other) and check.is_own >= other.is_own
 
 
 def _programs_in(step: Step) -> list[str]:

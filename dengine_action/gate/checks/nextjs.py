@@ -28,6 +28,10 @@ def check_in(step: Step, layout: Layout) -> Check | None:
 
 @dataclass(frozen=True)
 class NextBuild(Tsc):
+    def makes_needless(self, other: Check) -> bool:
+        """It passes over tests, which a plain tsc does not."""
+        return self == other
+
     def run(self, bench: Workbench) -> Report:
         report = super().run(bench)
         return replace(
