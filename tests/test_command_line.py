@@ -60,6 +60,7 @@ def test_the_result_has_the_contracts_keys(repo, model):
         ({}, 7, {"LLM_MODEL": ""}, "Set LLM_MODEL"),
         ({}, 7, {"LLM_BASE_URL": "localhost:11434"}, "LLM_BASE_URL must be"),
         ({"tsconfig.json": None}, 7, {}, "No tsconfig.json"),
+        ({"package.json": '{"private": true,}'}, 7, {}, "package.json is not valid JSON"),
         ({}, None, {}, "No TypeScript compiler"),
         ({".dengine.yml": "max-repairs: 2\n"}, 7, {}, "did you mean 'max_repairs'"),
         ({".dengine.yml": "llm_base_url: http://127.0.0.1\n"}, 7, {}, "may not set llm_base_url"),

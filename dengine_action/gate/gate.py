@@ -128,6 +128,8 @@ class Gate:
 @contextmanager
 def open_gate(base: Snapshot, settings: Settings, target: Snapshot | None = None) -> Iterator[Gate]:
     layout = Layout(base)
+    for fault in filter(None, (it.fault for it in layout.packages.around(base.repo.folder))):
+        raise Failure(fault)
     check_compiler_is_declared(layout, [project.folder for project in main_projects(layout)])
     if not which("node"):
         raise Failure("node was not found. Install Node.js, or put it on PATH.")

@@ -71,15 +71,18 @@ class Judge:
         if not self._target and (own := [check for check in plan.checks if check.is_own]):
             plan = plan.only(own)
         survey = self._of_base.survey(plan, None)
-        if any(check.is_own for check in survey.troubled) and self._become_thorough():
+        if any(check.is_own for check in survey.troubled) and self._become_thorough(plan):
             return self.survey_base(paths)
         return plan, survey
 
     def errand(self, paths: Collection[str]) -> Errand:
         plan, survey = self.survey_base(paths)
         origins = self._target.origins_in(self._base) if self._target else {}
-        before = self._reference.counterpart(survey, plan, origins) if self._target else Before()
         policy, found = Policy(self._settings.gate == "strict"), {}
+        may_be_old = {
+            it: survey.reports[it] for it in survey.troubled if not (it.is_own and policy.is_strict)
+        }
+        before = self._reference.counterpart(Survey(may_be_old), plan, origins) if self._target else Before()
         for check in survey.troubled:
             report = survey.reports[check]
             if report.breakdown and check.is_own:
@@ -128,7 +131,7 @@ class Judge:
         origins = self._reference.snapshot.origins_in(snapshot) if after.troubled else {}
         with timed("The baseline"):
             before = self._reference.counterpart(after, plan, origins)
-        if policy.old_own_trouble(after, before) and self._become_thorough():
+        if policy.old_own_trouble(after, before) and self._become_thorough(plan):
             return self._weigh(snapshot, plan, policy)
         verdict = policy.weigh(after, before, touched)
         if verdict.evidence.was_already_red and (missing := bench.worktree.missing_submodules):
@@ -150,14 +153,12 @@ class Judge:
         whole = snapshot.changed(self._of_base.writes_caused(after, plan, touched))
         return Verdict(evidence=replace(evidence, gaps=[*evidence.gaps, *outdated])), whole
 
-    def _become_thorough(self) -> bool:
+    def _become_thorough(self, plan: Plan) -> bool:
         """An own check that is red on the base may only lack a build. False if there is none left to try."""
-        if self._surveyor.is_thorough:
+        has_builds = self._bench.has_put_off_builds or any(it.is_own and it.groundwork for it in plan.checks)
+        if self._surveyor.is_thorough or not has_builds:
             return False
         self._surveyor.is_thorough = True
-        checks = self.own_check(self._bench.base).checks
-        if not self._bench.has_put_off_builds and not any(check.groundwork for check in checks):
-            return False
         self._forget_baselines()
         return True
 

@@ -13,7 +13,7 @@ from dengine_action.gate.routines import NAMES_A_TYPE_CHECK, checks_among, check
 from dengine_action.node.dependencies import install_root
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
-from dengine_action.source.scripts.expanding import steps_of_script, steps_of_text
+from dengine_action.source.scripts.expanding import steps_of_command, steps_of_script
 from dengine_action.source.scripts.steps import Script, Step
 from dengine_action.source.scripts.task_graphs import TASK_CONFIGS
 from dengine_action.source.scripts.workflows import ci_jobs
@@ -38,7 +38,7 @@ class OwnCheck:
         """Also those of its scripts that CI never runs, which are not marked as its own."""
         layout = self._layout
         if self._command:
-            steps = steps_of_text(self._command, Step(self._folder, origin="check_command"), layout)
+            steps = steps_of_command(self._command, Step(self._folder, origin="check_command"), layout)
             return _own(checks_as_given(steps, layout))
         # Where several jobs run one check, the one that generates most shows what it needs.
         jobs = [checks_among(job, layout) for job in ci_jobs(layout)]

@@ -22,6 +22,8 @@ _ALIAS = re.compile(r"(.+)@.*")
 class Package:
     folder: str
     manifest: dict[str, Any]
+    fault: str = ""
+    """Why its package.json could not be read."""
 
     @property
     def name(self) -> str:
@@ -64,11 +66,10 @@ class Packages:
         paths = (path for path in snapshot if posixpath.basename(path) == "package.json")
         for path, text in snapshot.texts(path for path in paths if not is_vendored(path)):
             try:
-                manifest = json.loads(text.removeprefix("\ufeff"))
-            except ValueError:
-                # Fixtures hold broken manifests. For a real one, the package manager names the fault.
-                manifest = {}
-            package = Package(posixpath.dirname(path), mapping(manifest))
+                package = Package(posixpath.dirname(path), mapping(json.loads(text.removeprefix("\ufeff"))))
+            except ValueError as error:
+                # Fixtures hold broken manifests, so only that of the repo itself stops a run.
+                package = Package(posixpath.dirname(path), {}, f"{path} is not valid JSON: {error}.")
             self.by_folder[package.folder] = package
             self._by_name.setdefault(package.name, []).append(package)
         if PNPM_WORKSPACE in snapshot:

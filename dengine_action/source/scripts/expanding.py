@@ -28,6 +28,16 @@ def steps_of_text(text: str, context: Step, layout: Layout) -> list[Step]:
     return list(_Expander(layout).text(text, context))
 
 
+def steps_of_command(text: str, context: Step, layout: Layout) -> list[Step]:
+    """Nothing of a user's own command is lost: a task runner, or a call that leads nowhere, runs as it is."""
+    expander = _Expander(layout)
+    return [
+        inner
+        for step in steps_in(text, context)
+        for inner in (step.program not in TASK_RUNNERS and list(expander.step(step))) or [step]
+    ]
+
+
 class _Expander:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -35,7 +45,7 @@ class _Expander:
 
     def text(self, text: str, context: Step) -> Iterator[Step]:
         for step in steps_in(text, context):
-            yield from self._step(step)
+            yield from self.step(step)
 
     def script(self, script: Script, caller: Step, arguments: Sequence[str] = ()) -> Iterator[Step]:
         """A script that is called twice is followed once, which also ends a cycle."""
@@ -57,20 +67,20 @@ class _Expander:
         yield from self.text(" ".join([text, *arguments]), context)
         yield from self.text(package.scripts.get(f"post{script.name}", ""), context)
 
-    def _step(self, step: Step) -> Iterator[Step]:
+    def step(self, step: Step) -> Iterator[Step]:
         if step.within:
             aside = _Expander(self._layout)
-            yield replace(step, within=tuple(it for inner in step.within for it in aside._step(inner)))
+            yield replace(step, within=tuple(it for inner in step.within for it in aside.step(inner)))
         elif step.program in ("sh", "bash") and step.words[1:-1] == ["-c"] and not step.may_fail:
             inside = steps_in(step.words[-1], step)
-            yield from [step] if inside == [step] else (it for one in inside for it in self._step(one))
+            yield from [step] if inside == [step] else (it for one in inside for it in self.step(one))
         elif step.starts_with("lerna", "exec") and "--" in step.tokens:
             command = step.tokens[step.tokens.index("--") + 1 :]
             for member in chosen_members(self._layout.packages, step.folder, step.values_of("--scope")):
                 if member.folder != step.folder:
-                    yield from self._step(replace(step, folder=member.folder, tokens=command))
+                    yield from self.step(replace(step, folder=member.folder, tokens=command))
         elif inner := _unwrapped(step):
-            yield from self._step(inner)
+            yield from self.step(inner)
         elif step.program in RUNNERS:
             yield from self._run_by_manager(step)
         elif step.program in TASK_RUNNERS:
@@ -118,7 +128,7 @@ class _Expander:
                 here = replace(
                     here, may_fail=step.may_fail or bool(re.search(r"\w@[\d$]|@latest|@next", step.text))
                 )
-                yield from self._step(replace(here, tokens=(program, *call.tokens[1:])))
+                yield from self.step(replace(here, tokens=(program, *call.tokens[1:])))
 
 
 def _unwrapped(step: Step) -> Step | None:
