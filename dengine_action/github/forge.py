@@ -1,7 +1,7 @@
 """The forge's API. A read is retried; a write is repeated only after looking whether it went through."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import count
@@ -40,6 +40,7 @@ class Forge:
 
     def __init__(self, api_url: str, repository: str, token: str) -> None:
         self.repository = repository
+        self._comments: dict[int, list[Json]] = {}
         # PyGithub's own retry would repeat a POST, and its pacing is a fixed sleep.
         self._requester = Github(
             auth=Auth.Token(token),
@@ -72,8 +73,11 @@ class Forge:
     def is_fork(self, pull: Json) -> bool:
         return str((pull["head"].get("repo") or {}).get("full_name")).lower() != self.repository.lower()
 
-    def comments_in(self, number: int) -> Iterator[Json]:
-        return self._pages(f"/issues/{number}/comments")
+    def comments_in(self, number: int) -> list[Json]:
+        """As they stood when first asked for. The status comment and the conversation share one reading."""
+        if number not in self._comments:
+            self._comments[number] = list(self._pages(f"/issues/{number}/comments"))
+        return self._comments[number]
 
     def files_of(self, number: int) -> list[Json]:
         return list(self._pages(f"/pulls/{number}/files"))
@@ -86,8 +90,11 @@ class Forge:
         return False
 
     def ours_with(self, marker: str, path: str, **filters: str) -> Json | None:
+        return self.ours_among(self._pages(path, **filters), marker)
+
+    def ours_among(self, items: Iterable[Json], marker: str) -> Json | None:
         """A comment or issue that we wrote. Anyone can type the marker, so its author is checked."""
-        for item in self._pages(path, **filters):
+        for item in items:
             author = item.get("user") or {}
             if (item.get("body") or "").startswith(marker) and (
                 author.get("type") == "Bot" or author.get("login") == self._login

@@ -14,6 +14,7 @@ class Status:
         self._path = f"/issues/{trigger.number}/comments"
         self._marker = messages.marker(trigger.key)
         self._comment: Json | None = None
+        self._has_tried = False
         self.is_from_an_earlier_try = False
 
     @property
@@ -32,9 +33,10 @@ class Status:
 
     def say(self, text: str) -> None:
         body = {"body": f"{self._marker}\n{text}"}
-        if self._comment is None and (earlier := self._find()):
+        if self._comment is None and (earlier := self._find() if self._has_tried else self._first_look()):
             self._comment, self.is_from_an_earlier_try = earlier, True
         if self._comment is None:
+            self._has_tried = True
             self._comment = self._forge.create(self._path, body, self._find)
             return
         try:
@@ -44,6 +46,9 @@ class Status:
                 raise
             # Someone deleted it during the run.
             self._comment = self._forge.create(self._path, body, self._find)
+
+    def _first_look(self) -> Json | None:
+        return self._forge.ours_among(self._forge.comments_in(self._trigger.number), self._marker)
 
     def _find(self) -> Json | None:
         since = {"since": self._trigger.since} if self._trigger.since else {}
