@@ -19,10 +19,11 @@ def as_list(value):
 
 
 def variants_of(case):
-    """A case that installs brings its own compiler. The quick tier has the others, on the native one."""
+    """A case that installs brings its own compiler. The quick tier has most others, on the native one."""
     for compiler in [None] if "install" in case else as_list(case.get("compiler", [5, 7])):
         name = case["id"] + (f"-ts{compiler}" if compiler else "")
-        yield pytest.param(case, compiler, id=name, marks=[] if compiler == 7 else pytest.mark.slow)
+        is_quick = compiler == 7 and case["topic"] not in ("scripts", "reach")
+        yield pytest.param(case, compiler, id=name, marks=[] if is_quick else pytest.mark.slow)
 
 
 @pytest.mark.parametrize(("case", "compiler"), [it for case in CASES.values() for it in variants_of(case)])

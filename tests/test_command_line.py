@@ -26,6 +26,8 @@ from tests.support.repos import (
     write,
 )
 
+pytestmark = pytest.mark.slow
+
 RAISED = LIMIT.replace("1", "2")
 
 

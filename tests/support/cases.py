@@ -7,7 +7,7 @@ import yaml
 from tests.support.repos import ROOT, TOOLS, clean_environment, commit, link, make_repo, write
 
 CASES = {
-    case["id"]: case
+    case["id"]: case | {"topic": file.stem}
     for file in sorted(ROOT.glob("tests/cases/*.yaml"))
     for case in yaml.safe_load(file.read_bytes())
 }
