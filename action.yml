@@ -29,8 +29,10 @@ inputs:
     description: What follows a green gate. `fast`, `verify` or `shadow`.
   gate:
     description: Which compile errors count. `strict` or `no-new-errors`.
+  checks:
+    description: "What the gate runs, from `types`, `lint` and `tests`. Unset: all three."
   allow:
-    description: Protected paths that edits may touch, or `suppressions`. One a line.
+    description: Protected paths that edits may touch, `suppressions` or `dependencies`. One a line.
   skip_projects:
     description: "Projects to leave out of the gate, unless touched: folders or tsconfig paths, one a line."
   max_repairs:
@@ -53,8 +55,10 @@ inputs:
     description: Builds generated types before each compile.
   check_command:
     description: The type check, in place of the one that is found.
+  lint_command:
+    description: The linter, in place of the one that is found.
   test_command:
-    description: A second gate, after a green compile.
+    description: The tests, in place of those that are found.
   command_timeout:
     description: Seconds for one install, compile or command.
   labels:
@@ -65,6 +69,8 @@ inputs:
     description: Open PRs as drafts.
   push_to_pr:
     description: On a person's PR, push to its branch instead of opening a PR.
+  sign_off:
+    description: "Add Signed-off-by to each commit. Unset: if the repo asks for it."
   signed_commits:
     description: "Have GitHub sign commits. Unset: if a rule asks."
 

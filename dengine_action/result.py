@@ -104,6 +104,10 @@ class Evidence:
     was_already_red: bool = False
     checks: list[str] = field(default_factory=list)
     ran_tests: bool = False
+    proven: list[str] = field(default_factory=list)
+    """The new or changed tests that fail without the rest of the change, and pass with it."""
+    unproven: str = ""
+    """Why no test proves it, where one could have."""
     unchecked: list[str] = field(default_factory=list)
     """Touched files that no compiler checks."""
     skipped: list[str] = field(default_factory=list)

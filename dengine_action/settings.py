@@ -33,6 +33,10 @@ def split_list(value: Any) -> Any:
 
 
 Strings = Annotated[list[str], BeforeValidator(split_list, json_schema_input_type=list[str] | str)]
+CheckKind = Literal["types", "lint", "tests"]
+CheckKinds = Annotated[
+    list[CheckKind], BeforeValidator(split_list, json_schema_input_type=list[CheckKind] | str)
+]
 # YAML reads the shell commands `true` and `false` as booleans.
 Command = Annotated[str, BeforeValidator(lambda it: str(it).lower() if isinstance(it, bool) else it)]
 
@@ -60,10 +64,18 @@ class Convention(_Section):
 
 
 class Task(_Section):
-    request: str = Field(description="What to do.")
+    request: str = Field("", description="What to do.")
+    fix: str = Field("", description="A compiler option, `lint:RULE`, `deprecated` or `errors` to burn down.")
+    upgrade: Strings = Field([], description="Packages to upgrade, as globs. `!` leaves one out.")
     files: Strings = Field([], description="Files to show, instead of selecting them.")
     each: Strings = Field([], description="Makes a sweep: one bounded run for each matching file.")
-    limit: int = Field(10, ge=1, le=500, description="Files in one run of a sweep.")
+    limit: int = Field(10, ge=1, le=500, description="The most files in one PR, or upgrade PRs open.")
+
+    @model_validator(mode="after")
+    def _has_one_job(self) -> "Task":
+        if sum(map(bool, (self.request, self.fix, self.upgrade))) != 1:
+            raise ValueError("a task takes one of `request`, `fix` and `upgrade`")
+        return self
 
 
 class RepoSettings(_Section):
@@ -71,7 +83,8 @@ class RepoSettings(_Section):
 
     mode: Literal["fast", "verify", "shadow"] = Field("fast", description="What follows a green gate.")
     gate: Literal["strict", "no-new-errors"] = Field("strict", description="Which compile errors count.")
-    allow: Strings = Field([], description="Protected paths that edits may touch, or `suppressions`.")
+    checks: CheckKinds = Field([], description="What the gate runs: `types`, `lint`, `tests`.")
+    allow: Strings = Field([], description="Protected paths to open, `suppressions` or `dependencies`.")
     skip_projects: Strings = Field([], description="Projects to leave out of the gate, unless touched.")
     max_repairs: int = Field(1, ge=0, le=10, description="Repair calls in one run.")
     max_tokens: int = Field(24_000, ge=1, description="Input plus output, over all calls of a run.")
@@ -84,7 +97,8 @@ class RepoSettings(_Section):
     price_output: float | None = Field(None, ge=0, description="Dollars for a million output tokens.")
     setup_command: Command = Field("", description="Builds generated types before each compile.")
     check_command: Command = Field("", description="The type check, in place of the one that is found.")
-    test_command: Command = Field("", description="A second gate, after a green compile.")
+    lint_command: Command = Field("", description="The linter, in place of the one that is found.")
+    test_command: Command = Field("", description="The tests, in place of those that are found.")
     command_timeout: float = Field(600, gt=0, description="Seconds for one install, compile or command.")
     conventions: list[Convention] = Field([], description="Short rules for the model.")
     tasks: dict[str, Task] = Field({}, description="Scheduled maintenance, by name.")
@@ -94,6 +108,7 @@ class RepoSettings(_Section):
     push_to_pr: bool = Field(
         False, description="On a person's PR, push to its branch instead of opening a PR."
     )
+    sign_off: bool | None = Field(None, description="Add Signed-off-by. Unset: if the repo asks for it.")
     signed_commits: bool | None = Field(None, description="Have GitHub sign commits. Unset: if a rule asks.")
 
     @field_validator("llm_extra_body", mode="before")
@@ -105,6 +120,12 @@ class RepoSettings(_Section):
                 f"{min(reserved)!r} is set by D-Engine; max_output_tokens changes the output cap"
             )
         return body
+
+    def runs(self, kind: CheckKind) -> bool:
+        """Tests run the model's code, so they are on by themselves only where that has a uid of its own."""
+        if kind == "types" or (kind == "tests" and self.test_command):
+            return True
+        return kind in self.checks if self.checks else kind == "lint" or "DENGINE_SANDBOX_UID" in os.environ
 
     def task_named(self, name: str) -> Task:
         if name not in self.tasks:

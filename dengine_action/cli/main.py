@@ -17,6 +17,9 @@ _files = click.option(
     "--file", "files", multiple=True, metavar="PATH[#Symbol]", help="Show this file; skips the selector."
 )
 _gate = click.option("--gate", type=click.Choice(["strict", "no-new-errors"]), help="Which errors count.")
+_checks = click.option(
+    "--checks", metavar="types,lint,tests", help="What the gate runs. Default: types,lint."
+)
 _mode = click.option(
     "--mode", type=click.Choice(["fast", "verify", "shadow"]), help="What follows a green gate."
 )
@@ -66,7 +69,7 @@ def dengine() -> None:
 
 @dengine.command()
 @click.argument("request", nargs=-1)
-@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _allow, _yes, _json, _verbose)
+@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _yes, _json, _verbose)
 def run(
     request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
 ) -> int:
@@ -78,7 +81,7 @@ def run(
 
 @dengine.command()
 @click.argument("request", nargs=-1, required=True)
-@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _allow, _yes, _json, _verbose)
+@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _yes, _json, _verbose)
 def plan(
     request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
 ) -> int:
@@ -90,7 +93,7 @@ def plan(
 
 @dengine.command()
 @click.argument("branch")
-@_options(_repo, _gate, _yes, _json, _verbose)
+@_options(_repo, _gate, _checks, _yes, _json, _verbose)
 def apply(branch: str, repo: Path, yes: bool, as_json: bool, **flags: Any) -> int:
     """Merge a held change, after gating it again."""
     from dengine_action.cli import commands
@@ -100,7 +103,7 @@ def apply(branch: str, repo: Path, yes: bool, as_json: bool, **flags: Any) -> in
 
 @dengine.command()
 @click.argument("name")
-@_options(_repo, _mode, _max_repairs, _max_tokens, _gate, _allow, _json, _verbose)
+@_options(_repo, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _json, _verbose)
 def task(name: str, repo: Path, as_json: bool, **flags: Any) -> int:
     """Run one task of .dengine.yml here."""
     from dengine_action.cli import commands

@@ -21,6 +21,10 @@ class View:
     picks: list[Pick]
     excerpts: list[Excerpt]
     rules: str
+    test_to_follow: str = ""
+    """A shown test that the change's own test can join or imitate."""
+    notes: tuple[str, ...] = ()
+    """For the user: what should have been shown, and could not be."""
 
     @property
     def seen(self) -> dict[str, frozenset[int]]:

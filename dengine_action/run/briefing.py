@@ -12,9 +12,10 @@ from dengine_action.context.shortlist import shortlist
 from dengine_action.context.view import View, build_view
 from dengine_action.edits.answers import parse_selection
 from dengine_action.model.budget import OverBudget, estimate_tokens
-from dengine_action.model.prompts import Prompt, build_prompt, usable_directives
+from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session
-from dengine_action.result import CallKind, Finding
+from dengine_action.result import CallKind
+from dengine_action.run.asking import edit_prompt
 from dengine_action.run.job import Job
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
@@ -23,8 +24,6 @@ from dengine_action.typescript.refactoring.requests import Recipe
 from dengine_action.workspace.snapshot import Snapshot
 
 _MOST_PICKS = 8
-_MOST_ERRORS = 25
-_ERROR_CHARS = 600
 _LARGE_FILE_BYTES = 12_000
 _MOST_NEARBY_FILES = 30
 # Of the tokens left. The rest is for the reply and a repair.
@@ -107,31 +106,7 @@ class Briefing:
     def prompt(
         self, kind: CallKind, view: View, *, repairs_left: int, errors: str = "", **setback: object
     ) -> Prompt:
-        job = self._job
-        return build_prompt(
-            kind,
-            view=view,
-            request=f"Fix the compile errors.\n{job.request.background}".strip()
-            if job.is_fix
-            else job.request.text,
-            directives=usable_directives(job.request.command, can_ask_for_more=repairs_left > 0),
-            errors=errors,
-            **setback,
-        )
-
-
-def picks_at(errors: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
-    places = (
-        (error.file, error.line or 1)
-        for error in errors[:_MOST_ERRORS]
-        if error.file and error.file in snapshot
-    )
-    return merged(Pick(path, "has an error", lines=[range(line - 1, line)]) for path, line in places)
-
-
-def listed(errors: Sequence[Finding]) -> str:
-    more = [f"and {len(errors) - _MOST_ERRORS} more"] if len(errors) > _MOST_ERRORS else []
-    return "\n".join([*(str(error)[:_ERROR_CHARS] for error in errors[:_MOST_ERRORS]), *more])
+        return edit_prompt(kind, self._job, view, self._settings, repairs_left, errors=errors, **setback)
 
 
 def picks_needed(needs: Sequence[str], snapshot: Snapshot) -> list[Pick]:

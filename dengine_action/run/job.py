@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from dengine_action.context.request import Request
+from dengine_action.run.draft import Draft
 from dengine_action.workspace.snapshot import Snapshot
 
 _FIX = re.compile(
@@ -23,6 +24,10 @@ class Job:
     """The files of the PR that the request is about."""
     target: Snapshot | None = None
     """For a fix: what this PR would merge into."""
+    start: Draft | None = None
+    """Edits that are already made, for no tokens. The model sees the files with them."""
+    is_settled: bool = False
+    """`start` is the whole change, so the model is asked only if the gate is red."""
     unattended: bool = False
     """Makes sure of the install before paying for a call, since a schedule would pay every night."""
 

@@ -1,10 +1,16 @@
 """A run, from the request to a gated commit. Delivering that commit is the front door's job."""
 
+from typing import TYPE_CHECKING
+
 from dengine_action.gate.gate import open_gate
 from dengine_action.result import Result
 from dengine_action.run.job import Job, Observer
 from dengine_action.settings import Settings
 from dengine_action.workspace.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from dengine_action.run.attempt import Attempt
+    from dengine_action.run.stages import Stages
 
 
 def run(job: Job, base: Snapshot, settings: Settings, observer: Observer) -> Result:
@@ -17,12 +23,17 @@ def run(job: Job, base: Snapshot, settings: Settings, observer: Observer) -> Res
 
         attempt = stages.select(stages.begin())
         attempt = stages.propose(attempt)
-        while True:
-            attempt = stages.apply(attempt)
-            attempt = stages.mend(attempt)
-            attempt = stages.gate(attempt)
-            if not attempt.needs_repair:
-                break
-            attempt = stages.repair(attempt)
+        attempt = settle(stages, attempt)
         attempt = stages.audit(attempt)
         return stages.result_of(stages.commit(attempt))
+
+
+def settle(stages: "Stages", attempt: "Attempt") -> "Attempt":
+    """From a proposal to a green verdict, or to the end of the repairs."""
+    while True:
+        attempt = stages.apply(attempt)
+        attempt = stages.mend(attempt)
+        attempt = stages.gate(attempt)
+        if not attempt.needs_repair:
+            return attempt
+        attempt = stages.repair(attempt)

@@ -27,6 +27,8 @@ _DECISIVE_SETTINGS = {
     *("mode", "gate", "allow", "max_repairs", "max_tokens", "max_output_tokens", "conventions"),
     *("llm_model", "llm_base_url", "llm_extra_body", "setup_command", "test_command"),
 }
+# Left out while they are unset, so that the signatures in older records still match.
+_DECISIVE_IF_SET = ("check_command", "lint_command", "checks")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +145,6 @@ def task_key(name: str, *scope: str) -> str:
 
 
 def task_signature(task: Task, settings: Settings) -> str:
-    # Left out while it is unset, so that the signatures in older records still match.
-    decisive = _DECISIVE_SETTINGS | ({"check_command"} if settings.check_command else set())
-    return digest(task.model_dump(include={"request", "files"}), settings.model_dump(include=decisive))
+    decisive = _DECISIVE_SETTINGS | {it for it in _DECISIVE_IF_SET if getattr(settings, it)}
+    job = {"request", "files", *(it for it in ("fix", "upgrade") if getattr(task, it))}
+    return digest(task.model_dump(include=job), settings.model_dump(include=decisive))

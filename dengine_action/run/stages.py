@@ -16,8 +16,9 @@ from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session, check_model_settings
 from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Refusal, Result
+from dengine_action.run.asking import listed, picks_at
 from dengine_action.run.attempt import Answer, Attempt, Snag
-from dengine_action.run.briefing import Briefing, listed, picks_at, picks_changed, picks_needed
+from dengine_action.run.briefing import Briefing, picks_changed, picks_needed
 from dengine_action.run.conclusion import accounted, committed
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter
@@ -56,11 +57,13 @@ class Stages:
         self._drafter = Drafter(gate, settings)
 
     def begin(self) -> Attempt:
-        return Attempt(Draft(self._gate.base), self._settings.max_repairs)
+        return Attempt(self._job.start or Draft(self._gate.base), self._settings.max_repairs)
 
     @_stage
     def select(self, attempt: Attempt) -> Attempt | Result:
         job, gate = self._job, self._gate
+        if job.is_settled:
+            return attempt
         if recipe := self._briefing.recipe():
             return replace(attempt, proposal=recipe, repairs_left=0)
         self._session.warm_up()
@@ -81,10 +84,12 @@ class Stages:
 
     @_stage
     def propose(self, attempt: Attempt) -> Attempt | Result:
+        if self._job.is_settled:
+            return attempt
         if attempt.proposal:
             self._observer.step("Asking the compiler for the edit")
             return attempt
-        view = self._briefing.view([*attempt.picks], self._gate.base)
+        view = self._briefing.view([*attempt.picks], attempt.draft.snapshot)
         if not self._observer.approve({pick.path: pick.why for pick in view.picks}):
             return Result("no_change", "Stopped before the proposal. Name other files with --file.")
         self._observer.step("Asking for the edits")
@@ -173,6 +178,8 @@ class Stages:
 
     def _asked(self, attempt: Attempt, prompt: Prompt, view: View) -> Attempt:
         attempt = replace(attempt, shown=attempt.shown | {excerpt.path for excerpt in view.excerpts})
+        notes = tuple(dict.fromkeys((*attempt.draft.notes, *view.notes)))
+        attempt = replace(attempt, draft=replace(attempt.draft, notes=notes))
         completion = self._session.ask(prompt)
         if completion.is_whole:
             return replace(attempt, proposal=Answer(completion.text, view))

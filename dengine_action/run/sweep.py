@@ -82,12 +82,6 @@ def _drafted(stages: Stages, attempt: Attempt) -> Attempt:
     return stages.apply(stages.propose(stages.select(attempt)))
 
 
-def _settled_alone(stages: Stages, attempt: Attempt) -> Attempt:
-    while (attempt := stages.gate(stages.mend(attempt))).needs_repair:
-        attempt = stages.apply(stages.repair(attempt))
-    return attempt
-
-
 class _Sweep:
     def __init__(self, task: Task, batch: list[str], gate: Gate, settings: Settings) -> None:
         self._task = task
@@ -116,7 +110,7 @@ class _Sweep:
         self._in_parallel(self._going, _drafted)
         attempts = ((path, self._attempts[path]) for path in self._going)
         self._gather([path for path, it in attempts if not it.snag and base.differing(it.draft.snapshot)])
-        self._in_parallel([path for path in self._going if path not in self._passed], _settled_alone)
+        self._in_parallel([path for path in self._going if path not in self._passed], pipeline.settle)
         self._in_parallel(self._going, Stages.audit)
         if self._going != self._passed:
             self._passed, self._green = [], None
