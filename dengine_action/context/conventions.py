@@ -1,9 +1,10 @@
 """The repo's own rules for the model: `conventions` and AGENTS.md, each rule whole or not at all."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from posixpath import dirname
 
-from dengine_action.context.picks import can_show
+from dengine_action.context.picks import can_show, not_shown, why_not_shown
 from dengine_action.context.query import Query
 from dengine_action.settings import Convention
 from dengine_action.workspace.paths import folders_above, join
@@ -19,10 +20,12 @@ _ABOUT_TOOLS = re.compile(r"\b(?:p?npm|npx|yarn|git|run|commits?|PRs?|pull reque
 
 def rules_for(
     paths: Sequence[str], conventions: Sequence[Convention], snapshot: Snapshot, query: Query
-) -> str:
+) -> tuple[str, list[str]]:
+    """The rules, and a note for each guide that could not be used."""
     local = [path.removeprefix(f"{snapshot.repo.folder}/") for path in paths]
     rules = [f"- {rule}" for rule in matching_rules(conventions, [*paths, *local])]
-    lines = list(dict.fromkeys(line for guide in _guides(paths, snapshot) for line in _statements(guide)))
+    guides, notes = _read_guides(paths, snapshot)
+    lines = list(dict.fromkeys(line for statements in guides.values() for line in statements))
     if len("\n".join(rules + lines)) > MAX_RULE_CHARS:
         # The model runs nothing, so only rules about code are kept, those nearest the request first.
         lines = [
@@ -33,7 +36,9 @@ def rules_for(
         if len(line) < room:
             kept.add(line)
             room -= len(line) + 1
-    return "\n".join([*rules, *(line for line in lines if line in kept)])
+    no_room = f"has no rule about code that fits in the {MAX_RULE_CHARS:,} characters for rules"
+    notes += [not_shown(path, no_room) for path, said in guides.items() if said and kept.isdisjoint(said)]
+    return "\n".join([*rules, *(line for line in lines if line in kept)]), notes
 
 
 def matching_rules(conventions: Sequence[Convention], paths: Sequence[str]) -> list[str]:
@@ -44,16 +49,27 @@ def matching_rules(conventions: Sequence[Convention], paths: Sequence[str]) -> l
     return [item.rule for item in conventions if any(map(matcher(item.paths), paths))]
 
 
-def _guides(paths: Sequence[str], snapshot: Snapshot) -> Iterator[str]:
-    """The text of each AGENTS.md above the paths, deepest first."""
+def _read_guides(paths: Sequence[str], snapshot: Snapshot) -> tuple[dict[str, list[str]], list[str]]:
+    """The statements of each AGENTS.md above the paths, deepest first, and notes on what was not read."""
     folders = {"", *(folder for path in paths for folder in folders_above(path))}
-    for folder in sorted(folders, key=lambda folder: (-len(folder), folder)):
-        path = join(folder, "AGENTS.md")
-        if path in snapshot and snapshot.entries[path].mode == LINK_MODE:
+    named = (join(it, "AGENTS.md") for it in sorted(folders, key=lambda folder: (-len(folder), folder)))
+    guides, notes = {}, []
+    for guide in filter(snapshot.__contains__, named):
+        path = guide
+        if snapshot.entries[guide].mode == LINK_MODE:
             # Many repos keep one guide under several tools' names.
-            path = join(folder, snapshot.repo.git("cat-file", "blob", snapshot.oid(path)))
-        if path.endswith(".md") and can_show(path, snapshot):
-            yield snapshot.text(path).removeprefix("\ufeff")[:_LONGEST_GUIDE]
+            path = join(dirname(guide), snapshot.repo.git("cat-file", "blob", snapshot.oid(guide)))
+        if path not in snapshot or not path.endswith(".md"):
+            notes.append(not_shown(guide, "is a link that leads to no committed Markdown file"))
+        elif not can_show(path, snapshot):
+            notes.append(not_shown(path, why_not_shown(path, snapshot)))
+        else:
+            text = snapshot.text(path).removeprefix("\ufeff")
+            guides[guide] = _statements(text[:_LONGEST_GUIDE])
+            if len(text) > _LONGEST_GUIDE:
+                guides[guide] = guides[guide][:-1]
+                notes.append(f"Only the first {_LONGEST_GUIDE:,} characters of {guide} were read.")
+    return guides, notes
 
 
 def _statements(guide: str) -> list[str]:

@@ -48,6 +48,11 @@ class Source:
     def is_whole(self) -> bool:
         return len(self.seen) == len(self.lines)
 
+    @property
+    def names_in_view(self) -> set[str]:
+        """Of the declarations that are shown, whole or in part."""
+        return {symbol.name for symbol in self.symbols if not self.seen.keys().isdisjoint(symbol.lines)}
+
     def text_of(self, rows: Iterable[int]) -> str:
         return "\n".join(self.lines[row] for row in rows if row < len(self.lines))
 

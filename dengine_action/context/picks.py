@@ -57,6 +57,15 @@ def can_show(path: str, snapshot: Snapshot) -> bool:
     return snapshot.is_readable(path) and not holds_secrets(path) and "\0" not in snapshot.text(path)
 
 
+def why_not_shown(path: str, snapshot: Snapshot) -> str:
+    """Of a committed file that `can_show` turns down."""
+    if holds_secrets(path):
+        return "may hold secrets, so it is never sent to a model"
+    if snapshot.entries[path].size > MAX_FILE_BYTES:
+        return f"is over {MAX_FILE_BYTES:,} bytes"
+    return "is not UTF-8 text" if snapshot.is_readable(path) else "is a link or a submodule"
+
+
 def given_picks(files: Iterable[str], snapshot: Snapshot) -> list[Pick]:
     """The user's own choice, relative to the working folder or the repo's root."""
     picks = []
@@ -68,10 +77,8 @@ def given_picks(files: Iterable[str], snapshot: Snapshot) -> list[Pick]:
         pick = next((option for option in options if option.path in snapshot), None)
         if pick is None:
             raise Failure(f"{typed} is not a committed file. Check the path, or commit the file first.")
-        if holds_secrets(pick.path):
-            raise Failure(f"{pick.path} may hold secrets, so it is never sent to a model.")
         if not can_show(pick.path, snapshot):
-            raise Failure(f"{pick.path} is a link, is not UTF-8 text, or is over {MAX_FILE_BYTES:,} bytes.")
+            raise Failure(f"{pick.path} {why_not_shown(pick.path, snapshot)}.")
         if missing := [name for name in pick.symbols if name not in snapshot.text(pick.path)]:
             raise Failure(f"{pick.path} has no symbol {missing[0]}.")
         picks.append(pick)
@@ -88,3 +95,13 @@ def mentioned_picks(text: str, snapshot: Snapshot) -> list[Pick]:
     )
     snapshot.preload(pick.path for pick in picks)
     return [pick for pick in picks if can_show(pick.path, snapshot)]
+
+
+def unshowable_mentions(text: str, snapshot: Snapshot) -> list[str]:
+    """A note for each file that the text names and that no prompt can hold."""
+    paths = dict.fromkeys(mention.path for mention in mentions_in(text, snapshot))
+    return [not_shown(path, why_not_shown(path, snapshot)) for path in paths if not can_show(path, snapshot)]
+
+
+def not_shown(path: str, why: str) -> str:
+    return f"The model did not see {path}: it {why}."

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import islice
 
 from dengine_action.context.excerpts import Source
+from dengine_action.context.neighbours import leads_to
 from dengine_action.context.picks import Pick, can_show
 from dengine_action.context.query import IDENTIFIER, Query
 from dengine_action.source.kinds import CODE, SCRIPTS, without_extension
@@ -50,15 +51,10 @@ def callers(sources: list[Source], picks: list[Pick], query: Query, layout: Layo
 def _uses(name: str, home: str, layout: Layout) -> Iterator[Pick]:
     snapshot = layout.snapshot
     for path, text in snapshot.texts(path for path in snapshot.mentioning(name) if path.endswith(CODE)):
-        if (path == home or _may_import(path, text, home, layout)) and can_show(path, snapshot):
+        may_import = path == home or any(leads_to(it, home) for it in layout.imports_of(path, text))
+        if may_import and can_show(path, snapshot):
             rows = Source(path, text).rows_with(name)[:_MOST_CALLS_IN_A_FILE]
             yield Pick(path, f"uses {name}", uses=rows, only_these_parts=True)
-
-
-def _may_import(path: str, text: str, home: str, layout: Layout) -> bool:
-    """Directly, or through an index file or a package that lies above it."""
-    targets = layout.imports_of(path, text)
-    return any(target == home or home.startswith(re.sub(r"index\.\w+$", "", target)) for target in targets)
 
 
 def used_declarations(sources: list[Source], snapshot: Snapshot, layout: Layout, room: int) -> list[Source]:

@@ -1,6 +1,7 @@
 """The arithmetic that the ranking of files and of chunks share."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
@@ -35,6 +36,10 @@ def coverage(counts: Counts, rarity: Rarity) -> float:
 def relative(scores: Sequence[float]) -> list[float]:
     best = max(scores, default=0) or 1
     return [score / best for score in scores]
+
+
+def weighed(signs: Sequence[float], weights: Sequence[float]) -> float:
+    return math.fsum(map(operator.mul, signs, weights))
 
 
 def chances(scores: Sequence[float]) -> list[float]:

@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dengine_action.context.cases import show_cases
 from dengine_action.context.conventions import rules_for
 from dengine_action.context.excerpts import Excerpt, Source
-from dengine_action.context.picks import Pick, can_show, merged
+from dengine_action.context.neighbours import is_runnable_test, nearest_tests
+from dengine_action.context.picks import Pick, can_show, merged, not_shown
 from dengine_action.context.query import Query
 from dengine_action.context.related import callers, used_declarations
-from dengine_action.context.slicing import choose_lines
+from dengine_action.context.slicing import Picked, choose_lines
 from dengine_action.settings import Convention
+from dengine_action.source.kinds import CODE, DECLARATIONS, is_test
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot
 
 _REFERENCE_CHARS = 700
+_TEST_CHARS = 3_000
 
 
 @dataclass(frozen=True)
@@ -42,19 +46,52 @@ def build_view(
     layout: Layout,
     conventions: Sequence[Convention],
     room: int,
+    *,
+    wants_a_test: bool = False,
 ) -> View:
     """`room` is the most characters of code. `snapshot` may be a draft that has moved on from `layout`."""
     snapshot.preload(pick.path for pick in picks)
     picks = [pick for pick in merged(picks) if can_show(pick.path, snapshot)]
     sources = {pick.path: Source(pick.path, snapshot.text(pick.path)) for pick in picks}
     main = [sources[pick.path] for pick in picks if not pick.only_these_parts]
+    chosen_tests = [path for path, source in sources.items() if is_runnable_test(path, source.text)]
     if snapshot is layout.snapshot:
         picks = merged([*picks, *callers(main, picks, query, layout)])
     picked = [(pick, sources.get(pick.path) or Source(pick.path, snapshot.text(pick.path))) for pick in picks]
     choose_lines(picked, query, room)
+    test = ""
+    if wants_a_test:
+        test = _add_test(picked, chosen_tests, query, snapshot, layout, min(_TEST_CHARS, room // 4))
     references = used_declarations(main, snapshot, layout, min(_REFERENCE_CHARS, room // 8))
     excerpts = [source.excerpt() for pick, source in picked if source.seen or not pick.only_these_parts]
     shown = [excerpt.path for excerpt in excerpts]
     excerpts += [source.reference() for source in references if source.path not in shown]
-    rules = rules_for(shown, conventions, snapshot, query)
-    return View([pick for pick in picks if pick.path in shown], excerpts, rules)
+    rules, notes = rules_for(shown, conventions, snapshot, query)
+    no_room = "has no line that fits in what is left of max_tokens"
+    notes += [not_shown(source.path, no_room) for source in main if source.lines and not source.seen]
+    return View([pick for pick, _ in picked if pick.path in shown], excerpts, rules, test, tuple(notes))
+
+
+def _add_test(
+    picked: Picked, chosen: list[str], query: Query, snapshot: Snapshot, layout: Layout, room: int
+) -> str:
+    """Adds the test to follow, and returns its path. One that was `chosen` comes before any other."""
+    code = [
+        source
+        for _, source in picked
+        if source.path.endswith(CODE) and not (is_test(source.path) or source.path.endswith(DECLARATIONS))
+    ]
+    code = [source for pick, source in picked if source in code and not pick.only_these_parts] or code
+    if picked and not code:
+        return ""
+    nearest = nearest_tests(code, query, layout)
+    options = [*(it for it in nearest if it in chosen), *chosen, *nearest]
+    path = next((it for it in options if can_show(it, snapshot)), "")
+    if not path:
+        return ""
+    if all(pick.path != path for pick, _ in picked):
+        pick = Pick(path, "the nearest test", only_these_parts=True)
+        picked.append((pick, Source(path, snapshot.text(path))))
+    test = next(source for _, source in picked if source.path == path)
+    show_cases(test, {name for source in code for name in source.names_in_view}, query, room)
+    return path if test.seen else ""

@@ -5,7 +5,15 @@ from dataclasses import replace
 from functools import cached_property
 
 from dengine_action.context.choosing import declaring_picks, obvious_picks, ranked_picks
-from dengine_action.context.picks import Pick, can_show, given_picks, mentioned_picks, merged
+from dengine_action.context.neighbours import may_change_behaviour
+from dengine_action.context.picks import (
+    Pick,
+    can_show,
+    given_picks,
+    mentioned_picks,
+    merged,
+    unshowable_mentions,
+)
 from dengine_action.context.query import Query
 from dengine_action.context.ranking import Ranking, rank
 from dengine_action.context.shortlist import shortlist
@@ -23,7 +31,7 @@ from dengine_action.typescript.refactoring.recipes import recipe_for
 from dengine_action.typescript.refactoring.requests import Recipe
 from dengine_action.workspace.snapshot import Snapshot
 
-_MOST_PICKS = 8
+_MOST_PICKS = 20
 _LARGE_FILE_BYTES = 12_000
 _MOST_NEARBY_FILES = 30
 # Of the tokens left. The rest is for the reply and a repair.
@@ -41,6 +49,12 @@ class Briefing:
     @cached_property
     def _query(self) -> Query:
         return Query(self._job.request.words)
+
+    @property
+    def _wants_a_test(self) -> bool:
+        job = self._job
+        is_sweep = job.unattended and bool(job.files)
+        return not (job.is_fix or job.is_settled or is_sweep) and may_change_behaviour(job.request.command)
 
     def recipe(self) -> Recipe | None:
         """The compiler's edit, if the request is exactly one."""
@@ -95,11 +109,19 @@ class Briefing:
         room = tokens * _CHARS_IN_A_TOKEN
         while True:
             view = build_view(
-                picks, self._query, snapshot, self._layout, self._settings.conventions, int(room)
+                picks,
+                self._query,
+                snapshot,
+                self._layout,
+                self._settings.conventions,
+                int(room),
+                wants_a_test=self._wants_a_test,
             )
             needed = sum(estimate_tokens(excerpt.text) for excerpt in view.excerpts)
             if needed <= tokens or room <= tokens / _CHARS_IN_A_TOKEN:
-                return view
+                return replace(
+                    view, notes=(*unshowable_mentions(self._job.request.words, snapshot), *view.notes)
+                )
             # Data and non-Latin text take more tokens for each character than code does.
             room *= 0.9 * tokens / needed
 
