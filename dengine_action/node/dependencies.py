@@ -15,6 +15,7 @@ from dengine_action.source.layout import Layout
 from dengine_action.source.packages import DEPENDENCY_FIELDS, Package
 from dengine_action.typescript.compiler import NO_COMPILER, USUAL_PACKAGES, installed_package
 from dengine_action.workspace.paths import is_within, join
+from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
 _INSTALL_FIELDS = (
@@ -57,6 +58,8 @@ class Dependencies:
         self._provided: dict[str, object] = {}
         self._borrowed: set[str] = set()
         self._managers: dict[str, Manager] = {}
+        self._locked: list[object] = []
+        """The fingerprints whose lock files the package manager wrote in this run."""
 
     def provide(self, layout: Layout, folders: Iterable[str]) -> bool:
         """For the packages that hold these folders. True if any node_modules was replaced."""
@@ -97,7 +100,7 @@ class Dependencies:
         """For each install that the change alters. The worktree holds the change."""
         locks = {}
         for root in dict.fromkeys(install_root(it, layout) for it in layout.packages.by_folder.values()):
-            if _fingerprint(root, layout) == _fingerprint(root, self._base):
+            if _fingerprint(root, layout) in (_fingerprint(root, self._base), *self._locked):
                 continue
             managers = [it for it in managers_of(root, layout.snapshot) if it.lock]
             in_use = [it for it in managers if it == self._managers.get(root.folder)]
@@ -105,7 +108,9 @@ class Dependencies:
                 # The package manager would write through the links to a borrowed install.
                 self._remove(root, layout)
                 self._provided.pop(root.folder, None)
-                locks[manager.lock] = Installer(self._worktree, root, layout.snapshot).updated_lock(manager)
+                installer = Installer(self._worktree, root, layout.snapshot)
+                locks[manager.lock] = installer.updated_lock(manager, self._base.snapshot)
+            self._locked.append(_fingerprint(root, layout, layout.snapshot.changed(locks)))
         return locks
 
     def _provide(self, root: Package, layout: Layout) -> None:
@@ -191,9 +196,9 @@ def shapes_an_install(path: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _fingerprint(root: Package, layout: Layout) -> object:
+def _fingerprint(root: Package, layout: Layout, with_new_locks: Snapshot | None = None) -> object:
     """Changes whenever an install would give something else. `root` may be of another layout."""
-    snapshot = layout.snapshot
+    snapshot = with_new_locks or layout.snapshot
     if (twin := layout.packages.by_folder.get(root.folder)) is None:
         return None
     files = [join(root.folder, name) for name in (*LOCK_FILES, *INSTALL_SETTINGS)]

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dengine_action.node.managers import TOKENS, InstallFailure, Manager, registry_variables
+from dengine_action.node.managers import (
+    TOKENS,
+    InstallFailure,
+    Manager,
+    UnsolvableInstall,
+    registry_variables,
+)
 from dengine_action.plumbing.safety import without_colour
 from dengine_action.source.packages import Package, mapping
 from dengine_action.workspace.paths import folders_above, inside, join
@@ -18,6 +24,11 @@ _YARN_AS_CHOSEN = {"YARN_IGNORE_PATH": "1", "SKIP_YARN_COREPACK_CHECK": "1"}
 # The managers' own codes, and Yarn 1's and Bun's words, since those two have none.
 _LOCK_DOES_NOT_FIT = re.compile(
     r"code (?:EUSAGE|ERESOLVE)|ERR_PNPM_\w*LOCKFILE|YN0028|lockfile needs to be updated|lockfile had changes"
+)
+_PEERS_CLASH = re.compile(r"code ERESOLVE")
+_UNSOLVABLE = re.compile(
+    r"code (?:ERESOLVE|ETARGET|EOVERRIDE|EUSAGE)|YN00(?:16|82)"
+    r"|ERR_PNPM_(?:NO_\w*MATCHING_VERSION|PEER_DEP_ISSUES)"
 )
 _ACCESS_DENIED = re.compile(r"\b(?:E?40[13]|ENEEDAUTH|YN0041)\b|FETCH_40[13]|404.*@[\w-]+(?:/|%2[fF])")
 _TELLS_THE_CAUSE = re.compile(r"(?i)\berr(?:or)?\b|ERR_|YN00(?!0[0267]|13|32|6[01]|8[56])\d\d")
@@ -38,50 +49,81 @@ class Installer:
         for manager in managers:
             # The lock file records a pnpmfile's checksum, so without the pnpmfile it cannot be frozen.
             is_frozen = bool(manager.lock) and not self._lacks_its_hooks(manager)
-            finished = self._run(manager, _installing(manager, frozen=is_frozen))
+            finished = self._install(manager, frozen=is_frozen)
             if finished.ok:
                 return manager, False
             if not _LOCK_DOES_NOT_FIT.search(finished.output):
                 break
         else:
             manager = managers[0]
-            if not must_fit and (finished := self._run(manager, _installing(manager, frozen=False))).ok:
+            if not must_fit and (finished := self._install(manager, frozen=False)).ok:
                 return manager, True
-        raise self._failure(manager, finished)
+        raise self.failure(manager, finished)
 
-    def updated_lock(self, manager: Manager) -> str:
+    def updated_lock(self, manager: Manager, before: Snapshot) -> str:
         if self._lacks_its_hooks(manager):
             raise InstallFailure(
                 f"{manager.lock} cannot be updated: that takes the repo's pnpmfile, which is never run "
                 "beside a registry token."
             )
-        if not (finished := self._run(manager, _locking(manager))).ok:
-            raise self._failure(manager, finished)
+        is_npm = manager.name == "npm"
+        finished = self._lock_with_npm(manager, before) if is_npm else self._run(manager, _locking(manager))
+        if not finished.ok:
+            raise self.failure(manager, finished)
         return self._worktree.read(manager.lock)
+
+    def _lock_with_npm(self, manager: Manager, before: Snapshot) -> Finished:
+        """Over peers, `npm install` may refuse a sound lock file, or write one that `npm ci` refuses."""
+        locking, trial = _locking(manager), ["ci", "--dry-run", *_common(manager)]
+        finished = self._run(manager, locking)
+        if not finished.ok and _PEERS_CLASH.search(finished.output):
+            # It holds packages that move together against each other's old versions.
+            finished = self._run(manager, [*locking, "--force"])
+        if not finished.ok or (finished := self._run(manager, trial)).ok:
+            return finished
+        # A second pass adds what the first left out.
+        if self._run(manager, locking).ok and (again := self._run(manager, trial)).ok:
+            return again
+        self._worktree.reset_to(before)
+        was_sound = self._run(manager, trial).ok
+        self._worktree.reset_to(self._snapshot)
+        return finished if was_sound else self._run(manager, [*locking, "--legacy-peer-deps"])
+
+    def view(self, manager: Manager, package: str) -> Finished:
+        """What the registry says of `name` or `name@version`, as JSON."""
+        verbs = {"yarn": ["npm", "info"] if manager.is_modern_yarn else ["info"], "bun": ["pm", "view"]}
+        return self._run(manager, [*verbs.get(manager.name, ["view"]), package, "--json"], is_install=False)
 
     def _lacks_its_hooks(self, manager: Manager) -> bool:
         has_hooks = any((self._worktree.root / self._root.folder).glob(".pnpmfile.*"))
         return manager.name == "pnpm" and has_hooks and not self._may_run_hooks
 
-    def _run(self, manager: Manager, arguments: list[str]) -> Finished:
+    def _install(self, manager: Manager, *, frozen: bool) -> Finished:
+        arguments = _installing(manager, frozen=frozen)
+        finished = self._run(manager, arguments)
+        if manager.name == "npm" and not finished.ok and _LOCK_DOES_NOT_FIT.search(finished.output):
+            # No committed file records that a lock was made with this flag.
+            return self._run(manager, [*arguments, "--legacy-peer-deps"])
+        return finished
+
+    def _run(self, manager: Manager, arguments: list[str], *, is_install: bool = True) -> Finished:
         manager.provide(self._worktree)
         variables = variables_for(manager, self._root) | registry_variables() | _YARN_AS_CHOSEN
         command = [
             manager.name,
             *arguments,
-            *(["--ignore-pnpmfile"] if self._lacks_its_hooks(manager) else []),
+            *(["--ignore-pnpmfile"] if is_install and self._lacks_its_hooks(manager) else []),
         ]
+        if not is_install and self._lacks_its_hooks(manager):
+            # pnpm's `view` has no flag to leave the pnpmfile out, and npm reads the same .npmrc.
+            command[0] = "npm"
         if manager.is_modern_yarn and not self._may_run_hooks:
             self._drop_yarn_plugins()
         sandbox, folder = self._worktree.sandbox, self._worktree.root / self._root.folder
         with self._user_config(manager, variables) as config:
-            finished = sandbox.run(command, folder, config)
-            if manager.name == "npm" and not finished.ok and _LOCK_DOES_NOT_FIT.search(finished.output):
-                # No committed file records that a lock was made with this flag.
-                finished = sandbox.run([*command, "--legacy-peer-deps"], folder, config)
-        return finished
+            return sandbox.run(command, folder, config)
 
-    def _failure(self, manager: Manager, finished: Finished) -> InstallFailure:
+    def failure(self, manager: Manager, finished: Finished, command: str = "install") -> InstallFailure:
         lines = [it.strip() for it in without_colour(finished.output).splitlines() if not _NOISE.search(it)]
         start = next(
             (at for at, line in enumerate(lines) if _TELLS_THE_CAUSE.search(line)), -_LINES_OF_A_CAUSE
@@ -89,8 +131,8 @@ class Installer:
         cause = "\n".join([line[:300] for line in lines[start:] if line][:_LINES_OF_A_CAUSE])
         hint = " If the package is private, set NODE_AUTH_TOKEN." if _ACCESS_DENIED.search(cause) else ""
         place = self._root.folder or "the repo"
-        return InstallFailure(
-            f"`{manager.name} install` {finished.ending} in {place}.{hint}\n{cause}".strip().replace(
+        return (UnsolvableInstall if _UNSOLVABLE.search(finished.output) else InstallFailure)(
+            f"`{manager.name} {command}` {finished.ending} in {place}.{hint}\n{cause}".strip().replace(
                 f"{self._worktree.root}/", ""
             )
         )

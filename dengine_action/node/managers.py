@@ -42,6 +42,10 @@ class InstallFailure(Failure):
     pass
 
 
+class UnsolvableInstall(InstallFailure):
+    """No set of releases gives what the manifests ask for."""
+
+
 @dataclass(frozen=True)
 class Manager:
     name: str

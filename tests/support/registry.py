@@ -2,13 +2,18 @@
 
 import io
 import json
+import os
+import subprocess
 import tarfile
 import threading
 from base64 import b64encode
 from contextlib import contextmanager
 from hashlib import sha1, sha512
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote
+
+from tests.support.repos import LIMIT, TOOLS, clean_environment, commit, make_repo
 
 TOKEN = "registry-token-7d41c09e"
 SCOPE = "@acme"
@@ -19,6 +24,7 @@ class Registry:
         self.url = f"http://127.0.0.1:{port}/"
         self.requests = []
         self.public = set()
+        self.is_open = False
         self._versions = {}
         self._tarballs = {}
 
@@ -70,7 +76,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         registry, path = self.server.registry, unquote(self.path).lstrip("/")
         registry.requests.append(path)
-        is_allowed = path in registry.public or self.headers["Authorization"] == f"Bearer {TOKEN}"
+        has_token = self.headers["Authorization"] == f"Bearer {TOKEN}"
+        is_allowed = has_token or registry.is_open or path in registry.public
         body = registry.answer(path) if is_allowed else None
         self.send_response(200 if body else 404 if is_allowed else 401)
         self.send_header(
@@ -94,3 +101,49 @@ def private_registry(port=0):
             yield server.registry
         finally:
             server.shutdown()
+
+
+@contextmanager
+def open_registry(tmp_path, monkeypatch):
+    """One that needs no token and has a compiler. Only npm's cache outlives the test."""
+    with private_registry() as served:
+        served.is_open = True
+        compiler = {"bin/tsc": f"import({json.dumps(str(TOOLS / 'typescript7/bin/tsc'))});\n"}
+        served.publish("typescript", "7.1.2", compiler)
+        for name, place in {"NPM_CONFIG_CACHE": ".npm", "NPM_CONFIG_USERCONFIG": ".npmrc"}.items():
+            monkeypatch.setenv(name, os.environ.get(name, str(Path.home() / place)))
+        (tmp_path / "home").mkdir()
+        monkeypatch.setenv("HOME", str(tmp_path / "home"))
+        yield served
+
+
+def repo_on(registry, tmp_path, manager, files, **fields):
+    """A repo whose every package comes from the registry, with the lock file that its manager wrote."""
+    name, _, version = manager.partition("@")
+    fields = {"devDependencies": {"typescript": "^7.1.2"}, **fields}
+    fields |= {"packageManager": manager} if version else {}
+    yarnrc = {
+        "npmRegistryServer": registry.url,
+        "unsafeHttpWhitelist": ["127.0.0.1"],
+        "nodeLinker": "node-modules",
+    }
+    usual = {
+        "package.json": json.dumps({"name": "app", "private": True, "type": "module", **fields}, indent=2),
+        ".npmrc": f"registry={registry.url}\n",
+        ".yarnrc": f'registry "{registry.url}"\n',
+        ".yarnrc.yml": json.dumps(yarnrc),
+        ".gitignore": "node_modules/\n.yarn/\n",
+        "src/a.ts": LIMIT,
+    }
+    repo, env = make_repo(tmp_path / "repo", usual | files, compiler=None), clean_environment(CI=None)
+    is_modern_yarn = manager.startswith("yarn@4")
+    if version:
+        package = f"{'@yarnpkg/cli-dist' if is_modern_yarn else name}@{version}"
+        subprocess.run(
+            ["npm", "install", "--global", "--prefix", tmp_path / "manager", package], env=env, check=True
+        )
+        env["PATH"] = f"{tmp_path}/manager/bin{os.pathsep}{env['PATH']}"
+    flags = ["--mode=skip-build", "--no-immutable"] if is_modern_yarn else ["--ignore-scripts"]
+    subprocess.run([name, "install", *flags], cwd=repo, env=env, check=True)
+    commit(repo)
+    return repo
