@@ -4,7 +4,7 @@ import requests
 
 from benchmarks.meter import Json, NoAnswer
 from dengine_action.model.recorded import Incoming
-from dengine_action.model.session import check_model_settings
+from dengine_action.model.session import check_model_settings, endpoint_of
 from dengine_action.result import Failure
 from dengine_action.settings import load_settings
 
@@ -24,7 +24,7 @@ class LiveModel:
         body = {name: value for name, value in request.body.items() if not name.startswith("stream")}
         try:
             response = requests.post(
-                settings.llm_base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions",
+                endpoint_of(settings),
                 json=body | settings.llm_extra_body | {"model": self.name},
                 headers={"Authorization": f"Bearer {settings.llm_api_key.get_secret_value().strip()}"},
                 timeout=settings.llm_timeout,

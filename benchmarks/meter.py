@@ -74,17 +74,4 @@ class Meter:
         sent, received = count_tokens(prompt), count_tokens(reply)
         body["usage"] = body.get("usage") or {"prompt_tokens": sent, "completion_tokens": received}
         self.calls.append(Call(request.kind, prompt, reply, sent + received, body["usage"]))
-        if request.body.get("stream"):
-            request.send(200, _as_stream(body), {"Content-Type": "text/event-stream"})
-        else:
-            request.send(200, body)
-
-
-def _as_stream(body: Json) -> bytes:
-    choice = body["choices"][0]
-    delta = choice["message"]
-    if calls := delta.get("tool_calls"):
-        delta = delta | {"tool_calls": [call | {"index": index} for index, call in enumerate(calls)]}
-    piece = {"index": 0, "delta": delta, "finish_reason": choice["finish_reason"]}
-    chunk = body | {"object": "chat.completion.chunk", "choices": [piece]}
-    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
+        request.complete(body)

@@ -103,7 +103,7 @@ class _Patient:
 
     def model(self) -> str:
         _, settings = self._opened
-        session = Session(settings)
+        session = Session(settings, is_patient=False)
         session.ask(Prompt("select", "This is a connection test.", "Reply with the word OK."))
         return f"{settings.llm_model} answered at {settings.llm_address}"
 

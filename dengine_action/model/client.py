@@ -1,85 +1,94 @@
 """Calls an OpenAI-compatible server, within the budget and a true deadline."""
 
-import json
-import re
 import time
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import openai
-
-from dengine_action.model.budget import Budget, estimate_prompt, estimate_tokens
-from dengine_action.model.connection import post
+from dengine_action.model.budget import Budget, estimate_prompt
+from dengine_action.model.complaints import Complaint, Passing, diagnosis
+from dengine_action.model.connection import MAX_RESPONSE_BYTES, Oversized, Unreachable, post
+from dengine_action.model.dialect import Dialect, smaller_cap
 from dengine_action.model.prompts import Prompt
-from dengine_action.model.responses import (
-    Completion,
-    Passing,
-    check_prompt_was_read,
-    explain,
-    read_completion,
-)
-from dengine_action.plumbing.retrying import retrying
-from dengine_action.result import Call, Failure
+from dengine_action.model.responses import BrokenOff, Completion, check_prompt_was_read, read_completion
+from dengine_action.plumbing.retrying import BRIEF, PATIENT, retrying
+from dengine_action.result import Call, Failure, LastingFailure
 from dengine_action.settings import Settings
 
-_CAP_NAMES = ("max_tokens", "max_completion_tokens")
-_NEVER_SENT = ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "LocalProtocolError", "ProxyError")
+_MOST_LOWERINGS = 6
 
 
 class _Adapted(Exception):
-    """The server refused a parameter, and the request has been changed to suit it."""
+    """The server refused the request, which has been changed to suit it."""
 
 
-@dataclass
-class _Dialect:
-    """What this server takes. Each refusal changes it once, for the rest of the run."""
+@dataclass(frozen=True)
+class _Ceiling:
+    """The most output that the server allows."""
 
-    cap_names: list[str]
-    cap_limit: int | None = None
-    dropped: frozenset[str] = frozenset()
-
-    def adapt(self, complaint: str, body: dict[str, Any]) -> bool:
-        def names(parameter: str) -> bool:
-            return bool(re.search(rf"\b{re.escape(parameter)}\b", complaint))
-
-        cap_name = self.cap_names[0]
-        if any(map(names, _CAP_NAMES)):
-            limits = [int(number) for number in re.findall(r"\b\d{3,}\b", complaint)]
-            limits = [limit for limit in limits if 512 <= limit < body[cap_name]]
-            if limits and self.cap_limit is None:
-                self.cap_limit = min(limits)
-                return True
-            if names(cap_name) and len(self.cap_names) > 1:
-                self.cap_names.pop(0)
-                return True
-        refused = {name for name in body if name not in _CAP_NAMES and names(name)}
-        self.dropped |= refused
-        return bool(refused)
+    tokens: int
+    suits_any_prompt: bool
+    complaint: Complaint
 
 
 class Model:
-    def __init__(self, settings: Settings, budget: Budget) -> None:
+    def __init__(self, settings: Settings, budget: Budget, *, is_patient: bool) -> None:
         self._settings = settings
         self._budget = budget
-        # DeepSeek and Ollama silently ignore the newer name; OpenAI refuses the older one out loud.
-        host = urlsplit(settings.llm_base_url).hostname or ""
-        is_openai = host.endswith((".openai.com", ".openai.azure.com"))
-        self._dialect = _Dialect(list(reversed(_CAP_NAMES) if is_openai else _CAP_NAMES))
+        self._dialect = Dialect(settings)
+        self._pauses: Sequence[float] = PATIENT if is_patient else BRIEF
+        self._ceilings: list[_Ceiling] = []
+        self._has_answered = False
+        self._misses = 0
 
     def ask(self, prompt: Prompt) -> Completion:
+        self._ceilings = [it for it in self._ceilings if it.suits_any_prompt][-1:]
         while True:
             try:
-                return retrying(lambda failure: isinstance(failure, Passing))(self._attempt, prompt)
+                return retrying(self._may_pass, self._pauses)(self._attempt, prompt)
             except _Adapted:
                 continue
 
+    def _may_pass(self, failure: Failure) -> bool:
+        if isinstance(failure, Unreachable) and not self._has_answered:
+            # An address that has never answered is more likely wrong than down.
+            self._misses += 1
+            return self._misses <= len(BRIEF)
+        return isinstance(failure, Passing)
+
     def _attempt(self, prompt: Prompt) -> Completion:
         estimate = estimate_prompt(prompt.text)
-        cap = self._budget.output_cap(prompt.kind, estimate)
-        cap = min(cap, self._dialect.cap_limit or cap)
-        body = self._body(prompt, cap)
-        started = time.monotonic()
+        cap = min([self._budget.output_cap(prompt.kind, estimate), *(it.tokens for it in self._ceilings)])
+        try:
+            completion = self._paid_for(prompt, estimate, cap)
+        except Complaint as complaint:
+            self._has_answered = True
+            raise self._answer_to(complaint, prompt, estimate, cap) from None
+        self._has_answered = True
+        check_prompt_was_read(prompt.text, completion)
+        ceiling = next((it for it in self._ceilings if it.tokens == cap), None)
+        if ceiling is None or completion.finish_reason != "length":
+            return completion
+        if ceiling.complaint.is_about_credit and (spent := diagnosis(ceiling.complaint, self._settings)):
+            raise spent
+        return replace(completion, finish_reason=f"the server allows only {cap:,} tokens of output")
+
+    def _answer_to(self, complaint: Complaint, prompt: Prompt, estimate: int, cap: int) -> Exception:
+        if len(self._ceilings) < _MOST_LOWERINGS and (smaller := smaller_cap(complaint, cap, estimate)):
+            self._ceilings.append(_Ceiling(*smaller, complaint))
+            return _Adapted()
+        if self._dialect.adapt(complaint, prompt):
+            return _Adapted()
+        if failure := diagnosis(complaint, self._settings):
+            return failure
+        # A server that cannot stream may not say so.
+        if self._dialect.stop_streaming():
+            return _Adapted()
+        return LastingFailure(
+            f"The model's provider refused the request ({complaint}). Check LLM_MODEL and llm_extra_body."
+        )
+
+    def _paid_for(self, prompt: Prompt, estimate: int, cap: int) -> Completion:
+        settings, started = self._settings, time.monotonic()
 
         def charge(usage: tuple[int, int, int], *, estimated: bool) -> None:
             self._budget.calls.append(
@@ -87,38 +96,27 @@ class Model:
             )
 
         try:
-            completion = read_completion(post(self._settings, prompt, body), self._settings)
-        except openai.APIStatusError as error:
-            if error.status_code in (400, 422) and self._dialect.adapt(json.dumps(error.body), body):
-                raise _Adapted from None
-            raise explain(error, self._settings) from None
-        except (TimeoutError, openai.APIConnectionError) as error:
-            if type(error.__cause__).__name__ in _NEVER_SENT:
-                raise Passing(
-                    f"Cannot reach the model at {self._settings.llm_address} ({error.__cause__}). "
-                    "Check LLM_BASE_URL."
-                ) from None
+            raw = post(settings, prompt.kind, self._dialect.body(prompt, cap))
+            completion = read_completion(raw, cap, settings)
+        except (TimeoutError, BrokenOff, Oversized) as error:
             # The provider may bill for a reply that never arrived, so the worst case is charged.
             charge((estimate, 0, cap), estimated=True)
-            what = (
-                f"timed out after {self._settings.llm_timeout:g} s"
-                if isinstance(error, TimeoutError)
-                else "broke off"
-            )
-            has_room = self._budget.left > 2 * estimate
-            raise (Passing if has_room else Failure)(
-                f"The {prompt.kind} call {what}, which counts against max_tokens. "
-                "Try again, or raise llm_timeout."
-            ) from None
-        guess = (estimate, 0, min(cap, estimate_tokens(completion.text + completion.reasoning)))
+            raise self._loss(error, prompt, has_room=self._budget.left > 2 * estimate) from None
+        guess = (estimate, 0, min(cap, completion.output_tokens))
         charge(completion.usage or guess, estimated=completion.usage is None)
-        check_prompt_was_read(prompt.text, completion)
+        if completion.error:
+            raise Complaint.within_a_success(completion.error)
         return completion
 
-    def _body(self, prompt: Prompt, cap: int) -> dict[str, Any]:
-        body = dict(self._settings.llm_extra_body)
-        if prompt.kind == "select" and self._settings.llm_model.startswith("deepseek"):
-            # Its default thinking would spend the selector's whole cap before the first path.
-            body.setdefault("thinking", {"type": "disabled"})
-        kept = {name: value for name, value in body.items() if name not in self._dialect.dropped}
-        return kept | {self._dialect.cap_names[0]: cap}
+    def _loss(self, error: Exception, prompt: Prompt, *, has_room: bool) -> Failure:
+        if isinstance(error, Oversized):
+            return Failure(
+                f"{self._settings.llm_address} sent more than {MAX_RESPONSE_BYTES:,} bytes, "
+                "which no reply needs. Check LLM_BASE_URL."
+            )
+        is_late = isinstance(error, TimeoutError)
+        what = f"timed out after {self._settings.llm_timeout:g} s" if is_late else "broke off"
+        return (Passing if has_room else Failure)(
+            f"The {prompt.kind} call {what}, which counts against max_tokens. "
+            f"Try again{', or raise llm_timeout' if is_late else ''}."
+        )

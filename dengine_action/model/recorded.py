@@ -32,13 +32,22 @@ class Incoming:
             "message": {"role": "assistant", "content": text},
             "finish_reason": finish_reason,
         }
-        self.send(
-            200,
-            {
-                "choices": [choice],
-                "usage": {"prompt_tokens": count(self.prompt), "completion_tokens": count(text)},
-            },
-        )
+        usage = {"prompt_tokens": count(self.prompt), "completion_tokens": count(text)}
+        self.complete({"choices": [choice], "usage": usage})
+
+    def complete(self, completion: dict[str, Any]) -> None:
+        """As a stream, if the request asks for one."""
+        if not self.body.get("stream"):
+            self.send(200, completion)
+            return
+        choice = completion["choices"][0]
+        delta = choice["message"]
+        if calls := delta.get("tool_calls"):
+            delta = delta | {"tool_calls": [call | {"index": index} for index, call in enumerate(calls)]}
+        piece = {"index": 0, "delta": delta, "finish_reason": choice.get("finish_reason")}
+        chunk = completion | {"object": "chat.completion.chunk", "choices": [piece]}
+        events = f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
+        self.send(200, events.encode(), {"Content-Type": "text/event-stream"})
 
     def send(self, status: int, body: object, headers: dict[str, str] | None = None) -> None:
         content = body if isinstance(body, bytes) else json.dumps(body).encode()

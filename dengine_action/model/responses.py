@@ -1,24 +1,24 @@
-"""What providers send back, good or bad."""
+"""Reads a completion, whether it came as a stream of events or as one object."""
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import openai
-
-from dengine_action.plumbing.retrying import seconds_in
+from dengine_action.model.budget import estimate_tokens
+from dengine_action.model.complaints import Complaint, Passing
 from dengine_action.result import Failure, LastingFailure
 from dengine_action.settings import Settings
 
-_SPENT = re.compile(
-    "insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|usage_limit_exceeded|billing_not_active"
-)
 _CONTEXT_WINDOWS = (2048, 4096, 8192)
+_ENDED_BY_ITSELF = ("", "stop", "stop_sequence", "eos", "eos_token", "end", "end_turn", "complete")
+_SERVER_GAVE_UP = ("error", "abort", "insufficient_system_resource")
+_EVENT_STREAM = re.compile(r"\s*(?:data|event|id|retry)?:")
+_DONE = "[DONE]"
 
 
-class Passing(Failure):
-    """Trouble that another attempt may not meet."""
+class BrokenOff(Exception):
+    """A stream stopped with no sign that the reply had ended."""
 
 
 @dataclass(frozen=True)
@@ -28,33 +28,74 @@ class Completion:
     finish_reason: str
     usage: tuple[int, int, int] | None
     """Input, cached input and output tokens."""
+    error: Any = None
+    """What the server reported in place of the rest."""
 
     @property
     def is_whole(self) -> bool:
-        return self.finish_reason == "stop"
+        return self.finish_reason in _ENDED_BY_ITSELF
+
+    @property
+    def output_tokens(self) -> int:
+        return self.usage[2] if self.usage else estimate_tokens(self.text + self.reasoning)
 
 
-def read_completion(raw: str, settings: Settings) -> Completion:
+def read_completion(raw: str, cap: int, settings: Settings) -> Completion:
+    raw = raw.removeprefix("\ufeff")
     if not raw.strip():
         raise Passing(f"The model at {settings.llm_address} sent an empty response. Try again later.")
     try:
-        body = json.loads(raw)
-        if body.get("error") and not body.get("choices"):
-            raise _of_error_body(body["error"])
-        choice = body["choices"][0]
-        message = choice["message"]
-        content = message.get("content") or ""
-        if isinstance(content, list):
-            content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
-        reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
-        return Completion(
-            str(content), str(reasoning), str(choice.get("finish_reason")), _usage(body.get("usage"))
-        )
-    except (ValueError, LookupError, TypeError, AttributeError):
+        completion = _streamed(raw) if _EVENT_STREAM.match(raw) else _joined([json.loads(raw)], "message")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Failure(
             f"{settings.llm_address} did not answer as a chat completions API. "
             "Check LLM_BASE_URL; it usually ends in /v1."
         ) from None
+    if completion.error and not (completion.text or completion.reasoning):
+        raise Complaint.within_a_success(completion.error)
+    # Some servers say `stop`, or nothing, when they reach the cap.
+    used = completion.output_tokens
+    is_at_cap = bool(completion.usage) and used == cap if completion.finish_reason else used >= cap
+    return replace(completion, finish_reason="length") if is_at_cap else completion
+
+
+def _streamed(raw: str) -> Completion:
+    events = re.sub(r"\r\n?", "\n", raw).split("\n\n")
+    data = ["\n".join(re.findall(r"(?m)^data:(.*)", event)).strip() for event in events]
+    try:
+        chunks = [json.loads(it) for it in data if it not in ("", _DONE)]
+        completion = _joined(chunks, "delta")
+    except (ValueError, LookupError):
+        raise BrokenOff from None
+    if not (completion.finish_reason or completion.error or _DONE in data):
+        raise BrokenOff
+    return completion
+
+
+def _joined(chunks: list[Any], field: str) -> Completion:
+    choices = [choice for chunk in chunks for choice in (chunk.get("choices") or [])[:1]]
+    parts = [choice.get(field) or choice.get("message") or {} for choice in choices]
+    reason = str(_last(choices, "finish_reason") or "").lower()
+    error = _last([*chunks, *choices], "error") or (reason in _SERVER_GAVE_UP and f"the reply met `{reason}`")
+    if not error and not any(field in choice or "message" in choice for choice in choices):
+        raise LookupError(field)
+    return Completion(
+        "".join(_text_in(part.get("content")) for part in parts),
+        "".join(str(part.get("reasoning_content") or part.get("reasoning") or "") for part in parts),
+        "refusal" if _last(parts, "refusal") else reason,
+        _usage(_last([*(chunk.get("x_groq") or {} for chunk in chunks), *choices, *chunks], "usage")),
+        error,
+    )
+
+
+def _last(objects: list[Any], key: str) -> Any:
+    return next((it[key] for it in reversed(objects) if it.get(key)), None)
+
+
+def _text_in(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part.get("text", "") for part in content if part.get("type") == "text")
+    return str(content or "")
 
 
 def _usage(usage: Any) -> tuple[int, int, int] | None:
@@ -71,45 +112,6 @@ def _usage(usage: Any) -> tuple[int, int, int] | None:
     # Some providers count reasoning in the total alone.
     received = max(int(usage["completion_tokens"]), int(usage.get("total_tokens") or 0) - sent)
     return sent, int(cached or 0), received
-
-
-def _of_error_body(error: Any) -> Failure:
-    if _SPENT.search(json.dumps(error)):
-        return _out_of_credit(error)
-    return Passing(f"The model's provider reported an error: {_gist(error)}. Try again later.")
-
-
-def _out_of_credit(body: Any) -> Failure:
-    return Failure(
-        f"The model account's quota or balance is spent ({_gist(body)}). Add credit, then try again."
-    )
-
-
-def explain(error: openai.APIStatusError, settings: Settings) -> Failure:
-    status = error.status_code
-    said = f"HTTP {status}: {_gist(error.body)}"
-    if status == 402 or _SPENT.search(json.dumps(error.body)):
-        return _out_of_credit(error.body)
-    if status in (401, 403):
-        return Failure(f"{settings.llm_address} refused the key ({said}). Check LLM_API_KEY.")
-    if status in (404, 405):
-        return Failure(
-            f"No model {settings.llm_model!r} at {settings.llm_address} ({said}). "
-            "Check LLM_BASE_URL and LLM_MODEL."
-        )
-    if status in (408, 409, 429) or status >= 500:
-        wait = seconds_in(error.response.headers.get("retry-after", ""))
-        return Passing(
-            f"The model's provider is busy or failing ({said}). Try again later.", retry_after=wait
-        )
-    return LastingFailure(
-        f"The model's provider refused the request ({said}). Check LLM_MODEL and llm_extra_body."
-    )
-
-
-def _gist(body: Any) -> str:
-    said = body.get("message", body) if isinstance(body, dict) else body
-    return " ".join(re.sub(r"<[^>]*>", " ", str(said or "no detail")[:2000]).split())[:200].rstrip(".")
 
 
 def check_prompt_was_read(prompt: str, completion: Completion) -> None:
