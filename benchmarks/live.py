@@ -2,7 +2,7 @@
 
 import requests
 
-from benchmarks.meter import Json, NoAnswer
+from benchmarks.meter import Json, NoAnswer, unstreamed
 from dengine_action.model.recorded import Incoming
 from dengine_action.model.session import check_model_settings, endpoint_of
 from dengine_action.result import Failure
@@ -20,12 +20,10 @@ class LiveModel:
 
     def __call__(self, request: Incoming) -> Json:
         settings = self._settings
-        # The meter needs the whole reply, and streams it on to the tools that asked for a stream.
-        body = {name: value for name, value in request.body.items() if not name.startswith("stream")}
         try:
             response = requests.post(
                 endpoint_of(settings),
-                json=body | settings.llm_extra_body | {"model": self.name},
+                json=unstreamed(request) | settings.llm_extra_body | {"model": self.name},
                 headers={"Authorization": f"Bearer {settings.llm_api_key.get_secret_value().strip()}"},
                 timeout=settings.llm_timeout,
             )

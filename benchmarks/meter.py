@@ -48,6 +48,11 @@ def prompt_of(request: Incoming) -> str:
     return "\n\n".join([*tools, *map(_text_of, request.body["messages"])])
 
 
+def unstreamed(request: Incoming) -> Json:
+    """The meter needs the whole reply, and streams it on to the tools that asked for a stream."""
+    return {name: value for name, value in request.body.items() if not name.startswith("stream")}
+
+
 def _text_of(message: Json) -> str:
     content = message.get("content") or ""
     parts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]
@@ -63,10 +68,11 @@ class Meter:
     def __init__(self, model: Model) -> None:
         self.calls: list[Call] = []
         self._model = model
+        self._bad_requests: dict[str, NoAnswer] = {}
 
     def __call__(self, request: Incoming) -> None:
         try:
-            body = self._model(request)
+            body = self._answer(request)
         except NoAnswer as refusal:
             request.send(refusal.status, refusal.body)
             return
@@ -75,3 +81,15 @@ class Meter:
         body["usage"] = body.get("usage") or {"prompt_tokens": sent, "completion_tokens": received}
         self.calls.append(Call(request.kind, prompt, reply, sent + received, body["usage"]))
         request.complete(body)
+
+    def _answer(self, request: Incoming) -> Json:
+        """A client repeats a bad request without streaming, which to the model is the same call."""
+        call = _compact(unstreamed(request))
+        if call in self._bad_requests:
+            raise self._bad_requests[call]
+        try:
+            return self._model(request)
+        except NoAnswer as refusal:
+            if refusal.status == 400:
+                self._bad_requests[call] = refusal
+            raise

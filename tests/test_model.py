@@ -13,6 +13,8 @@ from types import SimpleNamespace
 import pytest
 import tenacity.nap
 
+from benchmarks.exchange import replies_from, saving_prompts
+from benchmarks.meter import Meter
 from benchmarks.tokens import count_tokens
 from dengine_action.model import connection
 from dengine_action.model.budget import OverBudget, cost_of, estimate_tokens
@@ -451,3 +453,16 @@ def test_a_private_authority_is_trusted_once_it_is_named(model, tmp_path, monkey
             ask(str(tmp_path / "missing.pem"))
         assert [ask(str(certificate)), ask(certificate.read_text())] == ["Fine"] * 2
         server.shutdown()
+
+
+def test_the_meter_streams_and_takes_a_repeated_bad_request_for_one_call(model, tmp_path):
+    (tmp_path / "job.propose.reply.txt").write_text("Fine")
+    meter = Meter(saving_prompts(replies_from(tmp_path, "job"), tmp_path, "job"))
+    session = session_for(model.says(propose=meter, repair=meter))
+
+    assert session.ask(PROMPT).text == "Fine"
+    with pytest.raises(Failure, match=r"waiting for job\.repair\.reply"):
+        session.ask(Prompt("repair", "System", "Mend it"))
+
+    assert session.budget.receipt.tokens == meter.calls[0].billed
+    assert not (tmp_path / "job.repair2.prompt.txt").exists()
