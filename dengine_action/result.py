@@ -1,11 +1,13 @@
 """How a run ends: the outcome, its evidence and the receipt."""
 
 import time
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 Outcome = Literal["green", "held", "no_change", "red", "rejected", "unclear", "error", "planned", "ignored"]
+CheckKind = Literal["types", "lint", "tests"]
 CallKind = Literal["select", "propose", "repair", "audit"]
 
 EXIT_CODES: dict[Outcome, int] = {
@@ -53,10 +55,13 @@ class Finding:
     code: str
     message: str
     tool: str = field(default="tsc", compare=False)
+    kind: CheckKind = field(default="types", compare=False)
+    """For a failed test, `code` is the test's name."""
 
     def __str__(self) -> str:
         place = f"{self.file}({self.line},{self.column}): " if self.file else ""
-        return f"{place}error {self.code}: {self.message}"
+        what = f'failed test "{self.code}"' if self.kind == "tests" else f"error {self.code}"
+        return f"{place}{what}: {self.message}"
 
 
 @dataclass(frozen=True)
@@ -221,6 +226,16 @@ class Result:
         ran_tests = any(line.startswith("test_command") for line in flat.get("checks", []))
         whole = {"ran_tests": ran_tests, **flat, "findings": flat.get("diagnostics", [])}
         return whole | dict.fromkeys(_SECTIONS, whole)
+
+
+def tallied(findings: Iterable[Finding]) -> str:
+    nouns = {"types": "type error", "lint": "lint error", "tests": "failed test"}
+    counts = Counter(finding.kind for finding in findings)
+    return " and ".join(counted(count, nouns[kind]) for kind, count in counts.items())
+
+
+def named(names: Sequence[str], most: int = 10) -> str:
+    return "; ".join(names[:most]) + (f"; and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def counted(count: int, noun: str) -> str:

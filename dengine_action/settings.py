@@ -18,9 +18,11 @@ from pydantic import (
     model_validator,
 )
 
-from dengine_action.result import Failure
+from dengine_action.result import CheckKind, Failure
 
 SETTINGS_FILES = (".dengine.yml", ".dengine.yaml")
+ALLOWANCES = ("suppressions", "dependencies")
+"""What `allow` takes besides paths."""
 _RESERVED_BODY_KEYS = {"messages", "model", "stream", "n", "max_tokens", "max_completion_tokens"}
 _Kind = TypeVar("_Kind", bound=BaseModel)
 
@@ -33,7 +35,6 @@ def split_list(value: Any) -> Any:
 
 
 Strings = Annotated[list[str], BeforeValidator(split_list, json_schema_input_type=list[str] | str)]
-CheckKind = Literal["types", "lint", "tests"]
 CheckKinds = Annotated[
     list[CheckKind], BeforeValidator(split_list, json_schema_input_type=list[CheckKind] | str)
 ]

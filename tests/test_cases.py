@@ -22,7 +22,7 @@ def variants_of(case):
     """A case that installs brings its own compiler. The quick tier has most others, on the native one."""
     for compiler in [None] if "install" in case else as_list(case.get("compiler", [5, 7])):
         name = case["id"] + (f"-ts{compiler}" if compiler else "")
-        is_quick = compiler == 7 and case["topic"] not in ("scripts", "reach")
+        is_quick = compiler == 7 and case["topic"] not in ("scripts", "reach", "behaviour")
         yield pytest.param(case, compiler, id=name, marks=[] if is_quick else pytest.mark.slow)
 
 
@@ -59,6 +59,7 @@ def test_case(case, compiler, tmp_path, model):
     else:
         assert git(repo, "rev-parse", "HEAD") == head
     assert files_of(repo) == {path: content for path, content in expected.items() if content is not None}
+    assert ran.result["proven"] == case.get("proven", [])
     prompts = "\n".join(request.prompt for request in model.requests)
     for text in case.get("says", []):
         assert text in ran.stdout, ran

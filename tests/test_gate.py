@@ -9,7 +9,7 @@ import yaml
 from dengine_action.edits.applying import Licence, apply_reply
 from dengine_action.edits.reply import parse_reply
 from dengine_action.gate.gate import open_gate
-from dengine_action.gate.testing import failed_tests
+from dengine_action.gate.testing.command import failed_tests
 from dengine_action.settings import load_settings
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.sandbox import Finished

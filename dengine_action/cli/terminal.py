@@ -80,6 +80,9 @@ class Terminal(Observer):
         ]
         details += [f"Checked: {line}" for line in evidence.checks]
         details += [f"Not checked: {line}" for line in evidence.gaps]
+        details += [f"This test fails before the change and passes after: {it}" for it in evidence.proven]
+        if evidence.unproven:
+            details.append(f"Nothing proves the change: {evidence.unproven}.")
         if evidence.unchecked:
             details.append(f"No compiler checks: {', '.join(evidence.unchecked)}")
         if evidence.skipped:

@@ -18,7 +18,7 @@ from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot
 class Licence:
     may_suppress: bool = False
     is_repair: bool = False
-    older_files: Container[str] = ()
+    base: Snapshot | None = None
 
 
 @dataclass
@@ -75,10 +75,11 @@ def _check_it_fits_no_other_file(block: Block, snapshot: Snapshot, seen: Iterabl
 
 
 def _check_text(path: str, before: str, after: str | None, licence: Licence) -> list[str]:
-    if licence.is_repair and is_test(path) and path in licence.older_files:
-        rules.check_test_keeps_its_strength(path, before, after)
-    if after is None and licence.is_repair and path in licence.older_files:
-        raise Refusal(f"A repair may not delete {path}. Mend it instead.")
+    if licence.is_repair and licence.base is not None and path in licence.base:
+        if is_test(path):
+            rules.check_test_keeps_its_strength(path, licence.base.text(path), before, after)
+        if after is None:
+            raise Refusal(f"A repair may not delete {path}. Mend it instead.")
     if after is None:
         return []
     if len(after) > MAX_FILE_BYTES or "\0" in after:

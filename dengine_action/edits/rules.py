@@ -10,7 +10,13 @@ from dengine_action.result import Refusal
 from dengine_action.source.kinds import CODE, SCRIPTS
 from dengine_action.source.syntax import find, text_of
 
-_SUPPRESSION = re.compile(r"(?:^|//|/\*)[\s/*]{0,80}(@ts-(?:ignore|nocheck|expect-error))", re.IGNORECASE)
+_SUPPRESSION = re.compile(
+    r"(?:^|//|/\*|<!--)[\s/*]{0,80}"
+    r"(@ts-(?:ignore|nocheck|expect-error)|(?:es|ox)lint-disable|biome-ignore"
+    r"|eslint(?= +[\"']?[@\w/-]+[\"']? *:))",
+    re.IGNORECASE,
+)
+_MAY_SUPPRESS = re.compile(r"(?i)@ts-|lint|biome-")
 _COMMENT = re.compile(r"(?:^\s*(?:#|<!--|\{?/\*+)|(?:^|\s)//|\s/\*+)(.*?)(?:\*/.{0,3}|-->)?$")
 _THINGS = (
     r"(?:code|file|function|method|class|component|implementation|logic|body|import|export"
@@ -82,7 +88,7 @@ def _is_placeholder(line: str, *, replaces_code: bool, in_code: bool) -> bool:
 
 def added_suppression(path: str, before: str, after: str) -> str | None:
     """A comment that moved counts as new: it silences another line."""
-    if not path.endswith(CODE) or "@ts-" not in after.lower():
+    if not path.endswith(CODE) or not _MAY_SUPPRESS.search(after):
         return None
     for gone, came in _added_lines(_without_strings(path, before), _without_strings(path, after)):
         old, new = (Counter(_SUPPRESSION.findall(" \n//".join(["", *lines]))) for lines in (gone, came))
@@ -94,15 +100,18 @@ def added_suppression(path: str, before: str, after: str) -> str | None:
 def _without_strings(path: str, text: str) -> str:
     content = bytearray(text.encode(errors="surrogateescape"))
     for node in find(path, text, "(string_fragment) @found") if path.endswith(SCRIPTS) else []:
-        content[node.start_byte : node.end_byte] = content[node.start_byte : node.end_byte].replace(
-            b"@", b" "
-        )
+        place = slice(node.start_byte, node.end_byte)
+        content[place] = content[place].translate(bytes.maketrans(b"@-:", b"   "))
     return content.decode(errors="replace")
 
 
 def check_no_type_escape(path: str, before: str, after: str) -> None:
     if path.endswith(CODE) and _escapes(path, after) - _escapes(path, before):
         raise Refusal(f"A repair may not add `any` or a double cast, as this does in {path}. Use real types.")
+
+
+def non_null_assertions(path: str, text: str) -> int:
+    return len(find(path, text, "(non_null_expression) @found"))
 
 
 def _escapes(path: str, text: str) -> Counter[str]:
@@ -115,13 +124,14 @@ def _escapes(path: str, text: str) -> Counter[str]:
     )
 
 
-def check_test_keeps_its_strength(path: str, before: str, after: str | None) -> None:
+def check_test_keeps_its_strength(path: str, oldest: str, before: str, after: str | None) -> None:
+    """What the change itself has added since `oldest` may be corrected."""
     if after is None:
         raise Refusal(f"A repair may not delete the test file {path}.")
     if not path.endswith(SCRIPTS):
         raise Refusal(f"A repair may not change what the tests expect, as this does in {path}.")
     (old_claims, old_exits), (new_claims, new_exits) = _test_facts(path, before), _test_facts(path, after)
-    if old_claims - new_claims or new_exits > old_exits:
+    if (old_claims & _test_facts(path, oldest)[0]) - new_claims or new_exits > old_exits:
         raise Refusal(
             f"A repair may not remove, skip or loosen a test, as this does in {path}. Mend the code."
         )

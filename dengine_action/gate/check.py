@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 from dengine_action.node.workbench import Workbench
-from dengine_action.result import Finding
+from dengine_action.result import CheckKind, Finding
 from dengine_action.source.layout import Layout
 from dengine_action.source.scripts.steps import Step
 from dengine_action.workspace.paths import is_within
@@ -56,6 +57,8 @@ class Check(ABC):
     """What its script runs first."""
     groundwork: tuple[Step, ...] = field(default=(), compare=False)
     """Also the builds before it. They run only if the base is red without them."""
+
+    kind: ClassVar[CheckKind] = "types"
 
     @abstractmethod
     def run(self, bench: Workbench) -> Report: ...

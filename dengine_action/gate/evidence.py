@@ -74,6 +74,8 @@ def _lines_for(check: Check, report: Report) -> list[str]:
         line = f"The repo's own check of {line}" + ("" if check.step.source else ", as it has no scripts")
     if not report.findings:
         return [line]
+    if check.kind == "lint":
+        return [f"{line}. No new errors; {counted(len(report.findings), 'older error')} left as before"]
     is_allowed = check.is_own and report.binding_findings
     why = "`gate: no-new-errors` allows them" if is_allowed else "the repo's own check never reports them"
     return [

@@ -4,7 +4,10 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
 from shutil import which
+from typing import TYPE_CHECKING
 
 from dengine_action.gate.check import Check
 from dengine_action.gate.fixers.fixer import Fixer, Mended
@@ -23,6 +26,10 @@ from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import open_worktree
 
+if TYPE_CHECKING:
+    from dengine_action.gate.testing.command import CommandTester
+    from dengine_action.gate.testing.tester import Tester
+
 
 class Gate:
     def __init__(self, bench: Workbench, settings: Settings, target: Snapshot | None) -> None:
@@ -30,6 +37,8 @@ class Gate:
         self.base = bench.base.snapshot
         self._bench = bench
         self._judge = Judge(bench, settings, target)
+        self._settings = settings
+        self._target = target
         self._lock = threading.RLock()
         self._background = ThreadPoolExecutor(1)
         self._warming: list[Future[None]] = []
@@ -39,6 +48,13 @@ class Gate:
     def files(self) -> set[str]:
         """The scripts and configs that make up the gate."""
         return self._judge.own_check(self.layout).files
+
+    @cached_property
+    def _tester(self) -> "Tester | CommandTester":
+        from dengine_action.gate.testing.command import CommandTester
+        from dengine_action.gate.testing.tester import Tester
+
+        return (CommandTester if self._settings.test_command else Tester)(self._bench, self._target)
 
     def start(self) -> None:
         """What needs no knowledge of the change: the install, and loading the compiler."""
@@ -110,10 +126,31 @@ class Gate:
         with self.held() as judge:
             return judge.judge(snapshot, errand or Errand())
 
+    def test(self, snapshot: Snapshot, errand: Errand | None = None) -> Verdict:
+        if not self._settings.runs("tests"):
+            return Verdict()
+        with self.held():
+            mending = errand.findings if errand else []
+            return self._tester.judge(snapshot, mending, self._preparing(self.base.differing(snapshot)))
+
+    def updated_snapshots(self, snapshot: Snapshot, tests: list[str]) -> Snapshot:
+        from dengine_action.gate.testing.snapshots import updated
+
+        with self.held():
+            self._preparing(self.base.differing(snapshot))(snapshot)
+            return updated(self._bench, tests)
+
+    def _preparing(self, paths: Collection[str]) -> Callable[[Snapshot], None]:
+        return partial(self._judge.prepare_for_tests, paths=paths)
+
     def errand(self, near: Collection[str] = ()) -> Errand:
-        """The errors that a change to these files would meet. With none, the working folder's."""
+        """What the checks find in and around these files. With none, in the working folder."""
         with self.held() as judge:
-            return judge.errand(near or self.everything)
+            errand = judge.errand(near or self.everything)
+            if not self._settings.runs("tests"):
+                return errand
+            failed = self._tester.failures(near, self._preparing(near or self.everything))
+            return replace(errand, findings=[*errand.findings, *failed])
 
     @property
     def everything(self) -> list[str]:

@@ -7,13 +7,13 @@ from functools import cache
 from dengine_action.gate.base_rules import under_base_rules
 from dengine_action.gate.baseline import Baseline
 from dengine_action.gate.check import Check
+from dengine_action.gate.checks.lint import lint_checks
 from dengine_action.gate.evidence import evidence_of
 from dengine_action.gate.masking import masked_checks, narrowed
 from dengine_action.gate.own_check import OwnCheck, distinct
 from dengine_action.gate.plan import Plan, plan_for
-from dengine_action.gate.policy import Before, Policy, Verdict, check_generators
+from dengine_action.gate.policy import Before, Policy, Verdict, check_generators, newly
 from dengine_action.gate.survey import Survey, Surveyor
-from dengine_action.gate.testing import tested
 from dengine_action.node.managers import InstallFailure
 from dengine_action.node.workbench import SetupFailure, Workbench
 from dengine_action.plumbing.tracing import timed
@@ -24,21 +24,15 @@ from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
 
 
-class ForeignChange(Refusal):
-    def __init__(self, paths: list[str], diff: str) -> None:
-        super().__init__(
-            f"test_command changed {', '.join(paths[:5])}, so the tree that passed is not the one to commit. "
-            "Make the command leave tracked files alone, or move that step to setup_command.",
-            log=diff,
-        )
-
-
 @dataclass(frozen=True)
 class Errand:
     """What a fix is to mend, and the checks that found it."""
 
     findings: list[Finding] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
+
+    def without(self, left: Collection[Finding]) -> "Errand":
+        return replace(self, findings=newly(self.findings, left, {}))
 
 
 class Judge:
@@ -51,7 +45,6 @@ class Judge:
         self._target = target
         self._surveyor = Surveyor(bench)
         self.own_check = cache(lambda layout: OwnCheck(layout, settings.check_command))
-        self._tested_base: Finished | None = None
         self._forget_baselines()
 
     def _forget_baselines(self) -> None:
@@ -60,23 +53,31 @@ class Judge:
 
     def plan(self, paths: Collection[str], layout: Layout, touched: Collection[str] = ()) -> Plan:
         layouts = (layout, self._bench.base)
-        return plan_for(paths, touched, layouts, self.own_check(layout), self._settings.skip_projects)
+        plan = plan_for(paths, touched, layouts, self.own_check(layout), self._settings.skip_projects)
+        return plan.only([*plan.checks, *self._lint(touched, layout)])
+
+    def _lint(self, paths: Collection[str], layout: Layout, *, whole: bool = False) -> list[Check]:
+        if not paths or not self._settings.runs("lint"):
+            return []
+        return lint_checks(paths, layout, self._settings.lint_command, whole=whole)
 
     def work_ahead(self, plan: Plan) -> None:
         self._of_base.survey(plan, only=[])
 
-    def survey_base(self, paths: Collection[str]) -> tuple[Plan, Survey]:
+    def survey_base(self, paths: Collection[str], *, with_lint: bool = False) -> tuple[Plan, Survey]:
         """By the repo's own check, if it has one, and if no target shows what is new elsewhere."""
         plan = self.plan(paths, self._bench.base)
         if not self._target and (own := [check for check in plan.checks if check.is_own]):
             plan = plan.only(own)
+        if with_lint:
+            plan = plan.only([*plan.checks, *self._lint(paths, self._bench.base, whole=not self._target)])
         survey = self._of_base.survey(plan, None)
         if any(check.is_own for check in survey.troubled) and self._become_thorough(plan):
-            return self.survey_base(paths)
+            return self.survey_base(paths, with_lint=with_lint)
         return plan, survey
 
     def errand(self, paths: Collection[str]) -> Errand:
-        plan, survey = self.survey_base(paths)
+        plan, survey = self.survey_base(paths, with_lint=True)
         origins = self._target.origins_in(self._base) if self._target else {}
         policy, found = Policy(self._settings.gate == "strict"), {}
         may_be_old = {
@@ -118,7 +119,7 @@ class Judge:
             raise Refusal(
                 f"The repo generates {touched[0]}, which undoes the edit. Change what it is made from."
             )
-        return self._tested(verdict, whole, plan), whole
+        return verdict, whole
 
     def _weigh(self, snapshot: Snapshot, plan: Plan, policy: Policy) -> tuple[Verdict, Snapshot]:
         bench, touched = self._bench, self._base.differing(snapshot)
@@ -162,23 +163,13 @@ class Judge:
         self._forget_baselines()
         return True
 
-    def _tested(self, verdict: Verdict, whole: Snapshot, plan: Plan) -> Verdict:
-        if not (command := self._settings.test_command):
-            return verdict
-        after = self.run_tests(whole, plan)
-        if changes := self._bench.worktree.rewritten():
-            raise ForeignChange(sorted(changes), whole.diff(whole.changed(changes)))
-        return tested(verdict.evidence, command, after, lambda: self._tests_on_the_base(plan))
-
-    def _tests_on_the_base(self, plan: Plan) -> Finished:
-        self._tested_base = self._tested_base or self.run_tests(self._base, plan)
-        return self._tested_base
-
     def run_tests(self, snapshot: Snapshot, plan: Plan) -> Finished:
-        bench = self._bench
-        if bench.snapshot is not snapshot:
+        return self._bench.commands.run_text(self._settings.test_command)
+
+    def prepare_for_tests(self, snapshot: Snapshot, paths: Collection[str]) -> None:
+        """With all that the repo's check generates or emits, since tests may import it."""
+        bench, plan = self._bench, self.plan(paths, self._bench.layout_of(snapshot))
+        # Tests write caches into node_modules.
+        if bench.dependencies.stop_linking() or bench.snapshot is not snapshot:
             self._surveyor.survey(snapshot, plan, only=[it for it in plan.checks if it.is_own and it.writes])
         bench.worktree.reset_to(snapshot)
-        with timed("test_command"):
-            finished = bench.commands.run_text(self._settings.test_command)
-        return replace(finished, output=finished.output.replace(f"{bench.worktree.root}/", ""))

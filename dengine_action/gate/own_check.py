@@ -11,6 +11,7 @@ from dengine_action.gate.check import Check
 from dengine_action.gate.checks import config_globs
 from dengine_action.gate.routines import NAMES_A_TYPE_CHECK, checks_among, checks_as_given
 from dengine_action.node.dependencies import install_root
+from dengine_action.source.kinds import TEST_CONFIGS
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
 from dengine_action.source.scripts.expanding import steps_of_command, steps_of_script
@@ -90,8 +91,10 @@ class OwnCheck:
         runners = (
             TASK_CONFIGS if any(name in snapshot for name in TASK_CONFIGS if name != "project.json") else ()
         )
-        globs = [*config_globs(), *runners]
-        named = [it for it in snapshot if ".config." in it or it.endswith((".json", ".jsonc"))]
+        globs = [*config_globs(), *runners, *(f"{it}*" for it in TEST_CONFIGS)]
+        named = [
+            it for it in snapshot if ".config." in it or "/." in f"/{it}" or it.endswith((".json", ".jsonc"))
+        ]
         steps = (step for check in self.checks for step in (check.step, *check.generators))
         programs = (join(step.folder, word) for step in steps for word in _programs_in(step))
         return {

@@ -1,13 +1,14 @@
 """Findings before and after in, a verdict out. It runs nothing, and it alone knows what "old" means."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dengine_action.gate.check import NOT_FOUND, Check, Report
 from dengine_action.gate.survey import Survey
 from dengine_action.node.generators import Mishap
-from dengine_action.result import Evidence, Failure, Finding, counted
+from dengine_action.result import Evidence, Failure, Finding, counted, tallied
 from dengine_action.source.scripts.steps import Step
 
 # A module, an export, a name or a config is missing.
@@ -30,6 +31,36 @@ class Verdict:
     """Empty when the gate is green."""
     evidence: Evidence = field(default_factory=Evidence)
     log: str = ""
+
+    @classmethod
+    def of(cls, findings: list[Finding], log: str = "") -> "Verdict":
+        if all(finding.kind == "types" for finding in findings):
+            problem = f"The change does not compile: {counted(len(findings), 'error')}."
+        else:
+            problem = f"The change does not pass the checks: {tallied(findings)}."
+        return cls(problem, Evidence(findings), log)
+
+    def joined(self, tested: "Verdict") -> "Verdict":
+        """With the tests' verdict on the same tree."""
+        ours, theirs = self.evidence, tested.evidence
+        if self.problem or tested.problem:
+            is_both = ours.findings and theirs.findings
+            return (
+                Verdict.of([*ours.findings, *theirs.findings])
+                if is_both
+                else self
+                if self.problem
+                else tested
+            )
+        checks, gaps = [*ours.checks, *theirs.checks], [*ours.gaps, *theirs.gaps]
+        return Verdict(
+            evidence=replace(theirs, checks=checks, gaps=gaps, unchecked=ours.unchecked, skipped=ours.skipped)
+        )
+
+    @property
+    def compiles(self) -> bool:
+        findings = self.evidence.findings
+        return not self.problem or (bool(findings) and all(it.kind != "types" for it in findings))
 
 
 @dataclass(frozen=True)
@@ -67,9 +98,7 @@ class Policy:
             evidence = Evidence(_distinct([all_new, blocking]), was_already_red=True)
             return Verdict(f"The repo was already red: {problem}. {_REMEDY}", evidence)
         if all_new:
-            return Verdict(
-                f"The change does not compile: {counted(len(all_new), 'error')}.", Evidence(all_new)
-            )
+            return Verdict.of(all_new)
         breakdowns = (self._of_breakdown(check, after.reports[check], before) for check in after.troubled)
         return next(filter(None, breakdowns), Verdict())
 
@@ -108,14 +137,21 @@ def newly(
     findings: Iterable[Finding], before: Iterable[Finding], origins: Mapping[str, str]
 ) -> list[Finding]:
     """A multiset difference that ignores line numbers, which any edit shifts."""
-    allowance = Counter((it.file, it.code, it.message) for it in before)
+    allowance = Counter((it.file, it.code, _gist(it)) for it in before)
     new = []
     for finding in findings:
-        key = (origins.get(finding.file or "", finding.file), finding.code, finding.message)
+        key = (origins.get(finding.file or "", finding.file), finding.code, _gist(finding))
         allowance[key] -= 1
         if allowance[key] < 0:
             new.append(finding)
     return new
+
+
+def _gist(finding: Finding) -> str:
+    """A linter's message may count lines or branches, and a test's may hold the time."""
+    return {"types": finding.message, "lint": re.sub(r"(?s)\d+|\n.*", "", finding.message)}.get(
+        finding.kind, ""
+    )
 
 
 def _distinct(lists: Iterable[list[Finding]]) -> list[Finding]:

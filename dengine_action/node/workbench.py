@@ -43,7 +43,7 @@ class Workbench:
         self.dependencies = Dependencies(worktree, base)
         self.commands = Commands(worktree, self.dependencies, base)
         self.compilers = Compilers(worktree)
-        self._settings = settings
+        self.settings = settings
         self._declarations = Declarations(worktree, self.compilers, base)
         self._layouts: dict[Snapshot, Layout] = {}
         self._generated_by: dict[Step, Mishap | None] = {}
@@ -89,11 +89,7 @@ class Workbench:
         copies_generated: bool = True,
     ) -> None:
         """With `groundwork`, the repo's own builds run too: those steps, or else the imported siblings'."""
-        if (
-            self._settings.setup_command
-            and self._idle_rewrites is None
-            and snapshot is not self.base.snapshot
-        ):
+        if self.settings.setup_command and self._idle_rewrites is None and snapshot is not self.base.snapshot:
             self.prepare(self.base.snapshot, [])
         touched, layout = self.base.snapshot.differing(snapshot), self.layout_of(snapshot)
         projects = with_references(projects, layout)
@@ -138,7 +134,7 @@ class Workbench:
 
     def prepare_for_editing(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         layout = self.layout_of(snapshot)
-        projects = unskipped(affected_projects(layout, paths), self._settings.skip_projects, paths)
+        projects = unskipped(affected_projects(layout, paths), self.settings.skip_projects, paths)
         self.prepare(snapshot, [home_project(layout, next(iter(paths))), *projects], for_editing=True)
 
     def generate(self, steps: Iterable[Step]) -> None:
@@ -196,7 +192,7 @@ class Workbench:
 
     def _set_up(self, snapshot: Snapshot, touched: list[str]) -> None:
         """Only a rewrite that the change causes joins the commit, so the checks may see no other."""
-        if not (command := self._settings.setup_command):
+        if not (command := self.settings.setup_command):
             return
         before = self.worktree.rewritten()
         if not (finished := self.commands.run_text(command)).ok:

@@ -68,6 +68,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", without_colour(redact(text)))
 
 
+def without_trailers(text: str) -> str:
+    """Reads the same, but no line is a commit's trailer, such as `skip-checks: true`."""
+    return re.sub(r"(?m)^([\w-]+|BREAKING CHANGE)(?=[ \t]*:(?!//))", rf"\1{WORD_JOINER}", text)
+
+
 def inert(text: str) -> str:
     """Reads the same, but mentions nobody, closes no issue and skips no CI on a forge."""
     return _FORGE_TRIGGER.sub(lambda found: found[0] + WORD_JOINER, printable(text))

@@ -1,41 +1,68 @@
 """What a proposal or a repair asks: the request, the findings, and the directives on offer."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 
 from dengine_action.context.picks import Pick, merged
 from dengine_action.context.view import View
 from dengine_action.model.prompts import Prompt, build_prompt, usable_directives
 from dengine_action.result import CallKind, Finding
 from dengine_action.run.job import Job
-from dengine_action.settings import Settings
+from dengine_action.settings import ALLOWANCES, Settings
 from dengine_action.workspace.snapshot import Snapshot
 
-_MOST_ERRORS = 25
-_ERROR_CHARS = 600
+MOST_ERRORS = 25
+_CHARS = {"types": 600, "lint": 400, "tests": 1_200}
+_MOST_TESTS_IN_FULL = 4
+_FILES_THAT_MAKE_A_PATTERN = 5
 
 
 def edit_prompt(
     kind: CallKind, job: Job, view: View, settings: Settings, repairs_left: int, **values: object
 ) -> Prompt:
     request = job.request
-    return build_prompt(
-        kind,
-        view=view,
-        request=f"Fix the compile errors.\n{request.background}".strip() if job.is_fix else request.text,
-        directives=usable_directives(request.command, can_ask_for_more=repairs_left > 0),
-        **values,
+    asked = f"Fix what the checks find.\n{request.background}".strip() if job.is_fix else request.text
+    pointed = sum(bool(pick.uses or pick.lines) for pick in view.picks)
+    directives = usable_directives(
+        request.command,
+        f"{request.background} {values['errors']}" if not job.is_fix else "",
+        can_ask_for_more=repairs_left > 0,
+        repeats=pointed >= _FILES_THAT_MAKE_A_PATTERN,
     )
+    allowed = [it for it in settings.allow if it not in ALLOWANCES]
+    if kind == "repair":
+        directives -= {"TITLE"} if values.get("diff") else set()
+    return build_prompt(kind, view=view, request=asked, directives=directives, allowed=allowed, **values)
 
 
-def picks_at(errors: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
-    places = (
-        (error.file, error.line or 1)
-        for error in errors[:_MOST_ERRORS]
-        if error.file and error.file in snapshot
-    )
+def foremost(findings: Sequence[Finding]) -> list[Finding]:
+    """Those that one prompt shows: some of each cause, and the commonest causes first."""
+    if len(findings) <= MOST_ERRORS:
+        return list(findings)
+    by_cause: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        by_cause.setdefault(_cause_of(finding), []).append(finding)
+    in_turn = chain.from_iterable(zip_longest(*sorted(by_cause.values(), key=len, reverse=True)))
+    chosen = set([it for it in in_turn if it][:MOST_ERRORS])
+    return [finding for finding in findings if finding in chosen]
+
+
+def _cause_of(finding: Finding) -> tuple[str, str]:
+    return finding.tool, finding.code if finding.kind != "tests" else ""
+
+
+def picks_at(findings: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
+    places = ((it.file, it.line or 1) for it in foremost(findings) if it.file and it.file in snapshot)
     return merged(Pick(path, "has an error", lines=[range(line - 1, line)]) for path, line in places)
 
 
-def listed(errors: Sequence[Finding]) -> str:
-    more = [f"and {len(errors) - _MOST_ERRORS} more"] if len(errors) > _MOST_ERRORS else []
-    return "\n".join([*(str(error)[:_ERROR_CHARS] for error in errors[:_MOST_ERRORS]), *more])
+def listed(findings: Sequence[Finding]) -> str:
+    shown = foremost(findings)
+    brief = [it for it in shown if it.kind == "tests"][_MOST_TESTS_IN_FULL:]
+    lines = [str(it).partition("\n")[0][:300] if it in brief else str(it)[: _CHARS[it.kind]] for it in shown]
+    hidden = [it for it in findings if it not in shown]
+    for cause, count in Counter(map(_cause_of, hidden)).most_common(MOST_ERRORS):
+        files = {it.file for it in hidden if _cause_of(it) == cause}
+        lines.append(f"and {count} more of {cause[1] or cause[0]}, in {len(files)} files")
+    return "\n".join(lines)

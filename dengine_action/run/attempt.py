@@ -9,6 +9,7 @@ from dengine_action.gate.policy import Verdict
 from dengine_action.result import Result
 from dengine_action.run.draft import Draft
 from dengine_action.typescript.refactoring.requests import Recipe
+from dengine_action.workspace.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,16 @@ class Attempt:
     snag: Snag | None = None
     verdict: Verdict | None = None
     """The gate's latest."""
+    judged: Snapshot | None = None
+    """The tree that this verdict is about."""
+    open_findings: int = 0
+    """How many the last prompt was about."""
     ending: Result | None = None
     """Set once there is nothing more to gate or to mend."""
+
+    @property
+    def is_judged(self) -> bool:
+        return self.judged is self.draft.snapshot
 
     @property
     def red(self) -> Verdict | None:

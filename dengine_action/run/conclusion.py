@@ -2,26 +2,36 @@
 
 from dataclasses import replace
 
+from dengine_action.edits.rules import non_null_assertions
 from dengine_action.gate.policy import Verdict
-from dengine_action.model.prompts import TITLE_LENGTH
-from dengine_action.plumbing.safety import inert
 from dengine_action.result import Change, Receipt, Result, counted
 from dengine_action.run.attempt import Attempt
 from dengine_action.run.draft import Draft
 from dengine_action.run.job import Job
+from dengine_action.run.titles import Convention
+from dengine_action.settings import Settings
+from dengine_action.source.kinds import TYPESCRIPT
 from dengine_action.workspace.snapshot import Snapshot
 
-_REQUEST_CHARS_IN_A_COMMIT = 2_000
+
+def committed(job: Job, base: Snapshot, draft: Draft, verdict: Verdict, settings: Settings) -> Result:
+    request, files, convention = job.request.command.strip(), base.differing(draft.snapshot), Convention(base)
+    title = convention.title(draft.title or request, files, is_the_users=not draft.title)
+    text = convention.message(title, title if job.is_fix else request, sign_off=settings.sign_off)
+    commit = base.repo.commit(draft.snapshot.revision, text, base.revision)
+    evidence = verdict.evidence if job.may_change_behaviour else replace(verdict.evidence, unproven="")
+    message = f"The gate passed: {counted(len(files), 'file')} changed."
+    result = described(
+        Result("green", message, change=Change(title, commit=commit), evidence=evidence), base, draft
+    )
+    return result if job.may_change_behaviour else result.noting(*_assertions_added(base, draft.snapshot))
 
 
-def committed(job: Job, base: Snapshot, draft: Draft, verdict: Verdict) -> Result:
-    request = "Fix the compile errors" if job.is_fix else job.request.command.strip()
-    title = _title(draft.title or request)
-    body = "" if title.lower() == request.lower() else f"\n\n{request[:_REQUEST_CHARS_IN_A_COMMIT]}"
-    commit = base.repo.commit(draft.snapshot.revision, inert(f"{title}{body}\n"), base.revision)
-    message = f"The gate passed: {counted(len(base.differing(draft.snapshot)), 'file')} changed."
-    result = Result("green", message, change=Change(title, commit=commit), evidence=verdict.evidence)
-    return described(result, base, draft)
+def _assertions_added(base: Snapshot, snapshot: Snapshot) -> list[str]:
+    """They quiet the compiler as surely as a real check does, so the reviewer is told."""
+    paths = [path for path in base.differing(snapshot) if path.endswith(TYPESCRIPT)]
+    before, after = (sum(non_null_assertions(*it) for it in tree.texts(paths)) for tree in (base, snapshot))
+    return [f"This adds {counted(after - before, 'non-null assertion')} (`!`)."] if after > before else []
 
 
 def described(result: Result, base: Snapshot, draft: Draft) -> Result:
@@ -40,11 +50,3 @@ def accounted(attempt: Attempt, base: Snapshot, receipt: Receipt) -> Result:
     if attempt.red:
         result = replace(result, evidence=attempt.red.evidence, log=result.log or attempt.red.log)
     return replace(result, receipt=receipt, shown=sorted(attempt.shown))
-
-
-def _title(text: str) -> str:
-    line = " ".join(text.strip().splitlines()[0].split())
-    if len(line) > TITLE_LENGTH:
-        line = line[: TITLE_LENGTH - 1].rsplit(" ", 1)[0] + "…"
-    first_word = line.partition(" ")[0]
-    return line[0].upper() + line[1:] if first_word.isalpha() and first_word.islower() else line

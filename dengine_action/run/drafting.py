@@ -1,19 +1,24 @@
 """From one draft of the change to the next: by a reply, a recipe, a fixer, or what the gate's tools write."""
 
+import zlib
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from dengine_action.edits.applying import Licence, apply_reply
 from dengine_action.edits.paths import check_location, check_permission
 from dengine_action.edits.reply import Reply
+from dengine_action.gate.checks.lint import Lint
 from dengine_action.gate.fixers.fixer import Fixer
 from dengine_action.gate.fixers.formatting import formatted
 from dengine_action.gate.fixers.imports import with_missing_imports
+from dengine_action.gate.fixers.lint_fixes import with_lint_fixes
 from dengine_action.gate.fixers.lock_files import with_lock_files
 from dengine_action.gate.gate import Gate
 from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import Verdict
-from dengine_action.result import Evidence, Finding, Match, Refusal
+from dengine_action.result import Evidence, Finding, Match, Refusal, named
+from dengine_action.run import changesets
 from dengine_action.run.draft import Draft
 from dengine_action.settings import Settings
 from dengine_action.typescript.refactoring.requests import Move, Recipe
@@ -75,19 +80,69 @@ class Drafter:
             )
         return draft
 
-    def judged(self, draft: Draft, errand: Errand | None = None) -> tuple[Verdict, Draft]:
-        """A forgotten import costs no repair. A green draft takes in what the repo generates from it."""
+    def freely_fixed(self, draft: Draft, errand: Errand) -> Draft:
+        rule = next((check.rule for check in errand.checks if isinstance(check, Lint)), "")
+        fixers = (with_missing_imports, partial(with_lint_fixes, rule=rule, old_too=True))
+        return self._fixed(draft, fixers, errand.findings)
+
+    def _fixed(self, draft: Draft, fixers: Sequence[Fixer], findings: Sequence[Finding]) -> Draft:
+        """A fixer is held to the same permissions as the model."""
+        fixed = self.mended(draft, fixers, findings)
+        try:
+            return self._followed_by(draft, fixed.snapshot, fixed.matches[len(draft.matches) :])
+        except Refusal:
+            return draft
+
+    def with_changeset(self, draft: Draft, request: str) -> Draft:
+        """Written anew each time, since a repair may reach another package."""
+        path = (
+            f"{changesets.FOLDER}dengine-{zlib.crc32(ascii((request, self._base.revision)).encode()):08x}.md"
+        )
+        others = (it for it in self._base.differing(draft.snapshot) if it != path)
+        text = changesets.changeset_for(draft.title or request, self._gate.layout, draft.snapshot)
+        if not text or any(map(changesets.is_changeset, others)):
+            return draft
+        matches = (*(it for it in draft.matches if it.file != path), Match(path, "a changeset"))
+        return replace(draft, snapshot=draft.snapshot.changed({path: text}), matches=matches)
+
+    def judged(
+        self, draft: Draft, errand: Errand | None = None, *, may_update_snapshots: bool = False
+    ) -> tuple[Verdict, Draft]:
+        """Tests run on whatever compiles, so that one repair sees their failures beside the linter's."""
+        verdict, draft = self._compiled_and_linted(draft, errand)
+        if not verdict.compiles:
+            return verdict, draft
+        tested = self._gate.test(draft.snapshot, errand)
+        if may_update_snapshots and tested.evidence.findings and (newer := self._resnapped(draft, tested)):
+            return self.judged(self.mended(newer), errand)
+        return verdict.joined(tested), draft
+
+    def _compiled_and_linted(self, draft: Draft, errand: Errand | None) -> tuple[Verdict, Draft]:
+        """What a tool can mend costs no repair. A green draft takes in what the repo generates from it."""
         verdict, whole = self._gate.judge(draft.snapshot, errand)
-        imported = self.mended(draft, [with_missing_imports], verdict.evidence.findings)
-        if draft.snapshot.differing(imported.snapshot):
-            draft = self.mended(imported)
-            verdict, whole = self._gate.judge(draft.snapshot, errand)
+        for fixer in (with_missing_imports, with_lint_fixes):
+            fixed = self._fixed(draft, [fixer], verdict.evidence.findings)
+            if draft.snapshot.differing(fixed.snapshot) and self._base.differing(fixed.snapshot):
+                draft = self.mended(fixed)
+                verdict, whole = self._gate.judge(draft.snapshot, errand)
         if draft.trouble and not verdict.evidence.findings:
             return Verdict(
                 f"After the change, {draft.trouble[0].tool} fails.", Evidence([*draft.trouble])
             ), draft
         generated = [Match(path, "generated") for path in draft.snapshot.differing(whole)]
         return verdict, self._followed_by(draft, whole, generated)
+
+    def _resnapped(self, draft: Draft, tested: Verdict) -> Draft | None:
+        from dengine_action.gate.testing.snapshots import outdated
+
+        tests = outdated(tested.evidence.findings)
+        after = self._gate.updated_snapshots(draft.snapshot, tests) if tests else draft.snapshot
+        if not (paths := draft.snapshot.differing(after)):
+            return None
+        names = named([it.code for it in tested.evidence.findings])
+        note = f"The test runner rewrote the snapshots of these tests, so check them in the diff: {names}"
+        draft = replace(draft, notes=(*draft.notes, note))
+        return self._followed_by(draft, after, [Match(path, "snapshots updated") for path in paths])
 
     def _followed_by(self, draft: Draft, snapshot: Snapshot, matches: Sequence[Match]) -> Draft:
         changed = set(self._base.differing(snapshot)).intersection(draft.snapshot.differing(snapshot))

@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass
 
 from dengine_action.context.request import Request
+from dengine_action.gate.judge import Errand
 from dengine_action.run.draft import Draft
 from dengine_action.workspace.snapshot import Snapshot
 
 _FIX = re.compile(
-    r"(?:/dengine )?fix(?: (?:all )?(?:the )?(?:compiler?|type|typescript|tsc) errors)?\.?", re.I
+    r"(?:/dengine )?fix(?: (?:all )?(?:the )?(?:compiler?|type|typescript|tsc|lint) errors"
+    r"| (?:the )?(?:ci|checks|lint|(?:failing )?tests))?\.?",
+    re.I,
 )
 _ABOUT_ERRORS = re.compile(
     r"\bTS\d{4,5}\b|\b(?:compil\w+|type|typescript|tsc|build) errors?\b|\bcompile\b", re.I
@@ -30,10 +33,17 @@ class Job:
     """`start` is the whole change, so the model is asked only if the gate is red."""
     unattended: bool = False
     """Makes sure of the install before paying for a call, since a schedule would pay every night."""
+    errand: Errand | None = None
+    """For a fix whose findings are known already."""
+
+    @property
+    def may_change_behaviour(self) -> bool:
+        """As against upkeep, which should leave all that the tests see as it was."""
+        return not (self.is_fix or self.is_settled or (self.unattended and self.files))
 
     @property
     def is_fix(self) -> bool:
-        return bool(_FIX.fullmatch(self.request.command.strip()))
+        return self.errand is not None or bool(_FIX.fullmatch(self.request.command.strip()))
 
     @property
     def is_about_errors(self) -> bool:

@@ -12,7 +12,9 @@ from dengine_action.workspace.snapshot import Snapshot
 
 def plan(job: Job, base: Snapshot, settings: Settings) -> Result:
     if job.is_fix:
-        raise Failure("A fix selects its files by compiling, so it has no plan. Its ceiling is max_tokens.")
+        raise Failure(
+            "A fix selects its files by running the checks, so it has no plan. Its ceiling is max_tokens."
+        )
     session = Session(settings)
     briefing = Briefing(job, Layout(base), settings, session)
     if recipe := briefing.recipe():

@@ -16,14 +16,17 @@ from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session, check_model_settings
 from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Refusal, Result
+from dengine_action.run import fixing
 from dengine_action.run.asking import listed, picks_at
 from dengine_action.run.attempt import Answer, Attempt, Snag
 from dengine_action.run.briefing import Briefing, picks_changed, picks_needed
+from dengine_action.run.changesets import is_changeset
 from dengine_action.run.conclusion import accounted, committed
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.stopping import guarded
+from dengine_action.run.suspects import picks_behind
 from dengine_action.settings import Settings
 from dengine_action.source.kinds import LOCK_FILES
 
@@ -68,13 +71,7 @@ class Stages:
             return replace(attempt, proposal=recipe, repairs_left=0)
         self._session.warm_up()
         if job.is_fix:
-            self._observer.step("Compiling to find the errors")
-            errand = gate.errand(job.nearby)
-            if not errand.findings:
-                return Result("no_change", "There are no compile errors to fix.")
-            check_model_settings(self._settings)
-            given = self._briefing.select() if job.files else []
-            return replace(attempt, errand=errand, picks=(*given, *picks_at(errand.findings, gate.base)))
+            return self._errand(attempt)
         check_model_settings(self._settings)
         self._observer.step("Selecting files")
         gate.raise_known_trouble(wait=job.unattended)
@@ -82,21 +79,37 @@ class Stages:
         gate.warm_up([pick.path for pick in picks])
         return replace(attempt, picks=tuple(picks))
 
+    def _errand(self, attempt: Attempt) -> Attempt | Result:
+        job, gate = self._job, self._gate
+        self._observer.step("Running the checks to find the errors")
+        if not (errand := job.errand or gate.errand(job.nearby)).findings:
+            return Result("no_change", "The checks find nothing to fix.")
+        attempt = (
+            replace(attempt, errand=errand) if job.errand else fixing.begun(attempt, errand, self._drafter)
+        )
+        if attempt.verdict and not attempt.red:
+            return attempt
+        check_model_settings(self._settings)
+        given = self._briefing.select() if job.files else []
+        behind = picks_behind(fixing.open_findings(attempt), job.nearby, gate.layout)
+        return replace(attempt, picks=(*given, *behind))
+
     @_stage
     def propose(self, attempt: Attempt) -> Attempt | Result:
-        if self._job.is_settled:
+        if self._job.is_settled or (attempt.verdict and not attempt.red):
             return attempt
         if attempt.proposal:
             self._observer.step("Asking the compiler for the edit")
             return attempt
-        view = self._briefing.view([*attempt.picks], attempt.draft.snapshot)
+        findings, current = fixing.open_findings(attempt), attempt.draft.snapshot
+        picks = [*picks_at(findings, current), *attempt.picks]
+        view = self._briefing.view(picks, current, estimate_tokens(errors := listed(findings)))
         if not self._observer.approve({pick.path: pick.why for pick in view.picks}):
             return Result("no_change", "Stopped before the proposal. Name other files with --file.")
         self._observer.step("Asking for the edits")
         self._gate.raise_known_trouble(wait=self._job.unattended)
-        errors = listed(attempt.errand.findings)
         prompt = self._briefing.prompt("propose", view, repairs_left=attempt.repairs_left, errors=errors)
-        return self._asked(attempt, prompt, view)
+        return self._asked(replace(attempt, open_findings=len(findings)), prompt, view)
 
     @_stage
     def apply(self, attempt: Attempt) -> Attempt | Result:
@@ -114,44 +127,66 @@ class Stages:
 
     @_stage
     def mend(self, attempt: Attempt) -> Attempt | Result:
-        return attempt if attempt.snag else replace(attempt, draft=self._drafter.mended(attempt.draft))
+        job, draft = self._job, attempt.draft
+        if attempt.snag or attempt.is_judged:
+            return attempt
+        if job.may_change_behaviour and attempt.shown and not any(map(is_changeset, job.nearby)):
+            draft = self._drafter.with_changeset(draft, job.request.command)
+        return replace(attempt, draft=self._drafter.mended(draft))
 
     @_stage
     def gate(self, attempt: Attempt) -> Attempt | Result:
-        if attempt.snag:
+        if attempt.snag or attempt.is_judged:
             return attempt
         if not self._gate.base.differing(attempt.draft.snapshot):
             if attempt.red or self._job.is_fix:
                 return Result(
-                    "red", "No change was found that compiles: the last edits left the code as it was."
+                    "red", "No change was found that passes: the last edits left the code as it was."
                 )
             return Result("no_change", "The code is already as asked.")
         self._observer.step("Running the gate")
-        verdict, draft = self._drafter.judged(attempt.draft, attempt.errand)
-        return replace(attempt, verdict=verdict, draft=draft)
+        verdict, draft = self._drafter.judged(
+            attempt.draft, attempt.errand, may_update_snapshots=self._job.may_change_behaviour
+        )
+        return replace(attempt, verdict=verdict, draft=draft, judged=draft.snapshot)
 
     @_stage
     def repair(self, attempt: Attempt) -> Attempt | Result:
         red, snag = attempt.red or Verdict(), attempt.snag or Snag()
-        if not attempt.repairs_left or (red.evidence.was_already_red and not self._job.is_about_errors):
-            return _gave_up(attempt)
+        is_a_batch = self._job.is_fix and fixing.has_another_batch(attempt)
+        is_hopeless = red.evidence.was_already_red and not self._job.is_about_errors
+        if is_hopeless or not (attempt.repairs_left or is_a_batch):
+            return self._ended(attempt)
         self._observer.step("Asking for a repair")
         base, current, findings = self._gate.base, attempt.draft.snapshot, red.evidence.findings
         setback = {
-            "errors": listed(findings) or f"{red.problem}\n{red.log[-_QUOTED_CHARS:]}".strip(),
-            "diff": base.diff(current, context=0, leaving_out=LOCK_FILES)[:_QUOTED_CHARS],
+            "errors": listed(fixing.open_findings(attempt))
+            or f"{red.problem}\n{red.log[-_QUOTED_CHARS:]}".strip(),
+            "diff": ""
+            if is_a_batch
+            else base.diff(current, context=0, leaving_out=LOCK_FILES)[:_QUOTED_CHARS],
             "refusal": snag.refusal,
             "refused_reply": snag.reply[:_QUOTED_CHARS],
         }
-        at_fault = [*picks_at(findings, current), *mentioned_picks(red.log, current)[:5]]
-        picks = [*at_fault, *attempt.picks, *picks_changed(base, current)]
+        at_fault = [
+            *picks_at(findings or attempt.errand.findings, current),
+            *mentioned_picks(red.log, current)[:5],
+        ]
+        picks = [*at_fault, *attempt.picks, *([] if is_a_batch else picks_changed(base, current))]
         view = self._briefing.view(picks, current, estimate_tokens("".join(setback.values())))
-        left = attempt.repairs_left - 1
+        left = attempt.repairs_left - (not is_a_batch)
         prompt = self._briefing.prompt("repair", view, repairs_left=left, needs=snag.needs, **setback)
         try:
-            return self._asked(replace(attempt, repairs_left=left), prompt, view)
+            return self._asked(replace(attempt, repairs_left=left, open_findings=len(findings)), prompt, view)
         except OverBudget as failure:
-            return _gave_up(attempt, str(failure))
+            return self._ended(attempt, str(failure))
+
+    def _ended(self, attempt: Attempt, why: str = "") -> Attempt | Result:
+        """On a PR, a fix is whole or nothing, since the PR would stay red."""
+        keeps_progress = self._job.is_fix and not self._job.target
+        return (keeps_progress and fixing.with_what_is_mended(attempt, self._drafter)) or _gave_up(
+            attempt, why
+        )
 
     @_stage
     def audit(self, attempt: Attempt) -> Attempt | Result:
@@ -171,7 +206,7 @@ class Stages:
     @_stage
     def commit(self, attempt: Attempt) -> Attempt | Result:
         assert attempt.verdict
-        return committed(self._job, self._gate.base, attempt.draft, attempt.verdict)
+        return committed(self._job, self._gate.base, attempt.draft, attempt.verdict, self._settings)
 
     def result_of(self, attempt: Attempt) -> Result:
         return accounted(attempt, self._gate.base, self._session.budget.receipt)

@@ -86,6 +86,7 @@ class _Sweep:
     def __init__(self, task: Task, batch: list[str], gate: Gate, settings: Settings) -> None:
         self._task = task
         self._gate = gate
+        self._settings = settings
         self._drafter = Drafter(gate, settings)
         self._stages = {path: Stages(self._job_for(path), gate, settings, Observer()) for path in batch}
         self._attempts = {path: stages.begin() for path, stages in self._stages.items()}
@@ -165,7 +166,9 @@ class _Sweep:
                 f"{path}: {line}" for path in self._passed for line in self._attempts[path].draft.summary
             )
             whole = Draft(together.snapshot, matches, notes, summary=summary)
-            result = committed(Job(Request(self._task.request)), self._gate.base, whole, verdict)
+            result = committed(
+                self._job_for(self._passed[0]), self._gate.base, whole, verdict, self._settings
+            )
         elif failed:
             result = max(failed.values(), key=lambda it: (it.evidence.was_already_red, it.exit_code))
         else:

@@ -18,6 +18,7 @@ INSTALL_SETTINGS = (
     *("pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs"),
     *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml"),
 )
+TEST_CONFIGS = ("vitest.config.", "vitest.workspace.", "jest.config.")
 
 _TEST = re.compile(r"(?:^|/)(?:__tests?\w*__|tests?|specs?|e2e)/|[._-](?:test|spec)(?:-d)?\.\w+$")
 _TSCONFIG = re.compile(r"(?:^|/)[tj]sconfig[^/]*\.json$", re.IGNORECASE)

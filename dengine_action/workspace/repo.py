@@ -46,13 +46,22 @@ class Repo:
         return self.git("branch", "--show-current") or None
 
     def commit(self, tree: str, message: str, *parents: str) -> str:
-        git = self.git
+        options = (f"-p{parent}" for parent in parents)
+        return self._committer("commit-tree", tree, *options, stdin=encode(message))
+
+    @property
+    def author(self) -> str:
+        """`Name <address>`."""
+        return self._committer("var", "GIT_AUTHOR_IDENT").rsplit(" ", 2)[0]
+
+    @property
+    def _committer(self) -> Git:
         try:
-            git("var", "GIT_COMMITTER_IDENT")
+            self.git("var", "GIT_COMMITTER_IDENT")
         except GitFailure:
             # A real fault comes up again in the commit.
-            git = git.with_({"user.name": "D-Engine", "user.email": "dengine@localhost"})
-        return git("commit-tree", tree, *(f"-p{parent}" for parent in parents), stdin=encode(message))
+            return self.git.with_({"user.name": "D-Engine", "user.email": "dengine@localhost"})
+        return self.git
 
     def read_checkout(self, path: str) -> bytes | None:
         file = self.checkout / path

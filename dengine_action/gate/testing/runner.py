@@ -1,0 +1,134 @@
+"""A test runner, and what one run of it shows."""
+
+import json
+import re
+import shlex
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
+
+from dengine_action.node.workbench import Workbench
+from dengine_action.plumbing.safety import without_colour
+from dengine_action.result import Finding
+from dengine_action.source.scripts.steps import Step
+from dengine_action.source.scripts.tools import Use
+from dengine_action.workspace.paths import relative
+from dengine_action.workspace.sandbox import Finished
+
+REPORT = ".git/dengine-tests.json"
+WHOLE_FILE = "(the file)"
+_MESSAGE_CHARS = 1_500
+_FOREIGN_FRAME = re.compile(r"(?m)^\s+at (?:.*(?:node_modules|node:|<anonymous>\)).*)$\n?")
+
+
+class TestId(NamedTuple):
+    file: str
+    name: str
+
+    def __str__(self) -> str:
+        return self.name if self.name != WHOLE_FILE else self.file
+
+
+WHOLE_RUN = TestId("", "(the run)")
+
+
+@dataclass(frozen=True)
+class Results:
+    passed: set[TestId] = field(default_factory=set)
+    failed: dict[TestId, Finding] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Runner(ABC):
+    use: Use
+
+    name: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def use_in(cls, step: Step) -> Use | None: ...
+
+    @abstractmethod
+    def arguments(self, report: str, files: list[str], *, related: bool, updating: bool) -> list[str]:
+        """With no files, for all tests."""
+
+    @property
+    def folder(self) -> str:
+        return self.use.step.folder
+
+    @property
+    def finds_related_tests(self) -> bool:
+        """A script's own filters cannot be combined with that search."""
+        return not self.use.places
+
+    def takes(self, path: str) -> bool:
+        return not self.use.places or any(it.removeprefix("./") in path for it in self.use.places)
+
+    def run(
+        self, bench: Workbench, paths: Sequence[str], *, related: bool = False, updating: bool = False
+    ) -> Results:
+        worktree, step = bench.worktree, self.use.step
+        worktree.write(REPORT, "")
+        worktree.hand_over()
+        files = [relative(path, self.folder) for path in paths]
+        words = self.arguments(str(worktree.root / REPORT), files, related=related, updating=updating)
+        finished = bench.commands.run(replace(step, tokens=(*step.tokens, *map(shlex.quote, words))))
+        root = f"{worktree.root}/"
+        finished = replace(finished, output=without_colour(finished.output).replace(root, ""))
+        written = "" if finished.stopped_because else worktree.read(REPORT).replace(root, "")
+        return self._results(json.loads(written or "{}").get("testResults", []), finished)
+
+    def _results(self, files: list[dict[str, Any]], finished: Finished) -> Results:
+        """From a report in Jest's format."""
+        results = Results()
+        for file in files:
+            path, seen = file["name"], Counter[str]()
+            tests = file.get("assertionResults", [])
+            for test in tests:
+                name = " > ".join(filter(None, [*test["ancestorTitles"], test["title"]]))
+                seen[name] += 1
+                key = TestId(path, name if seen[name] == 1 else f"{name} ({seen[name]})")
+                if test["status"] == "passed":
+                    results.passed.add(key)
+                elif test["status"] == "failed":
+                    said = self.detail(key, finished.output) or "\n".join(test.get("failureMessages") or [])
+                    results.failed[key] = self._finding(key, said)
+            if file["status"] == "failed" and not any(test["status"] == "failed" for test in tests):
+                key = TestId(path, WHOLE_FILE)
+                results.failed[key] = self._finding(
+                    key, file.get("message") or finished.tail[-_MESSAGE_CHARS:]
+                )
+        if not finished.ok and not results.failed:
+            said = f"{self.name} {finished.ending}.\n{self.trouble_in(finished)}"
+            results.failed[WHOLE_RUN] = self._finding(WHOLE_RUN, said)
+        return results
+
+    def detail(self, test: TestId, output: str) -> str:
+        """What it prints of a failure, where that says more than its report."""
+        return ""
+
+    def trouble_in(self, finished: Finished) -> str:
+        return finished.tail[-_MESSAGE_CHARS + 100 :]
+
+    def _finding(self, test: TestId, said: str) -> Finding:
+        message = re.sub(r"\n\s*\n", "\n", _FOREIGN_FRAME.sub("", without_colour(said))).strip()
+        place = re.search(rf"{re.escape(test.file)}:(\d+):(\d+)", message) if test.file else None
+        line, column = map(int, place.groups() if place else (1, 1))
+        return Finding(
+            test.file or None, line, column, test.name, message[:_MESSAGE_CHARS], self.name, "tests"
+        )
+
+
+def start_of_arguments(step: Step, program: str) -> int | None:
+    """Also where Node is given the program's own file, as it is for `--experimental-vm-modules`."""
+    entries = (
+        at for at, word in enumerate(step.words) if re.search(rf"node_modules/(?:.bin/)?{program}\b", word)
+    )
+    at = 0 if step.program == program else next(entries, None) if step.program == "node" else None
+    return None if at is None else at + 1
+
+
+def files_of(tests: Collection[TestId]) -> list[str]:
+    return sorted({test.file for test in tests} - {""})

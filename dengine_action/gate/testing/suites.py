@@ -1,0 +1,95 @@
+"""Which runners a change needs, and what to give each."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from dengine_action.gate.testing.jest import Jest
+from dengine_action.gate.testing.node_test import NodeTest
+from dengine_action.gate.testing.runner import Results, Runner
+from dengine_action.gate.testing.vitest import Vitest
+from dengine_action.node.dependencies import shapes_an_install
+from dengine_action.node.workbench import Workbench
+from dengine_action.source.kinds import SCRIPTS, TEST_CONFIGS, is_test
+from dengine_action.source.layout import Layout
+from dengine_action.source.scripts.steps import Step
+from dengine_action.source.scripts.tools import Use, steps_around
+from dengine_action.workspace.paths import is_within
+
+_RUNNERS: tuple[type[Runner], ...] = (Vitest, Jest, NodeTest)
+_SCRIPTS = r"test|spec|unit|jest|^coverage$"
+_OF_ANOTHER_KIND = re.compile(r"e2e|integration|browser|bench|build|dist|debug|types?\b|smoke|live|manual")
+_NAMED_AS_A_TEST = re.compile(r"[._-](?:test|spec)\.\w+$|(?:^|/)test[^/]*$")
+_HELPER = re.compile(r"(?i)fixture|helper|util|mock|setup|\.d\.|-d\.")
+_SNAPSHOT = re.compile(r"(?:__snapshots__/)?([^/]+)\.snap(?:shot)?$")
+_MOST_NAMED_FILES = 400
+
+
+@dataclass(frozen=True)
+class Suite:
+    runner: Runner
+    paths: tuple[str, ...] = ()
+    """Test files, or with `related` any files. With none, all tests run."""
+    related: bool = False
+    probe: str = ""
+    """Where none of the paths exists yet, this test shows whether the runner works at all."""
+
+    def run(self, bench: Workbench) -> Results:
+        present = [path for path in self.paths if path in bench.snapshot]
+        if self.paths and not present:
+            return self.runner.run(bench, [self.probe]) if self.probe in bench.snapshot else Results()
+        return self.runner.run(bench, present, related=self.related)
+
+
+def is_test_file(path: str) -> bool:
+    """One that a runner would start, as against a fixture or a helper."""
+    if not (path.endswith(SCRIPTS) and is_test(path)):
+        return False
+    return bool(_NAMED_AS_A_TEST.search(path)) or not _HELPER.search(path)
+
+
+def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -> list[Suite]:
+    """A new dependency or config can fail any test below it."""
+    known = [path for path in layout.code_files if is_test_file(path)]
+    paths = [_SNAPSHOT.sub(r"\1", path) for path in paths if not path.endswith(".md")]
+    if not known and not any(map(is_test_file, paths)):
+        return []
+    shaken = [posixpath.dirname(path) for path in paths if _shakes_all(path)]
+    tests = dict.fromkeys([*filter(is_test_file, paths), *known])
+    reached = set(tests) if whole else layout.reach_of(paths)
+    reached |= {path for path in tests if any(is_within(path, folder) for folder in shaken)}
+    by_runner: dict[Runner, list[str]] = {}
+    for path in tests:
+        if runner := _runner_of(path, layout):
+            by_runner.setdefault(runner, []).append(path)
+    suites = []
+    for runner, own in by_runner.items():
+        near = [path for path in paths if is_within(path, runner.folder)]
+        chosen = [path for path in own if path in reached]
+        probe = next((path for path in own if path not in paths), "")
+        is_all = len(chosen) == len(own) and (whole or bool(shaken))
+        if is_all or len(near or chosen) > _MOST_NAMED_FILES:
+            suites.append(Suite(runner, tuple(own) if isinstance(runner, NodeTest) else (), probe=probe))
+        elif near and runner.finds_related_tests:
+            suites.append(Suite(runner, tuple(paths), related=True, probe=probe))
+        elif chosen:
+            suites.append(Suite(runner, tuple(chosen), probe=probe))
+    return suites
+
+
+def _shakes_all(path: str) -> bool:
+    return shapes_an_install(path) or posixpath.basename(path).startswith(TEST_CONFIGS)
+
+
+def _runner_of(test: str, layout: Layout) -> Runner | None:
+    steps = steps_around(test, layout, _SCRIPTS)
+    found = [(step, kind(use)) for step in steps for kind in _RUNNERS if (use := kind.use_in(step))]
+    usual = [runner for step, runner in found if not _OF_ANOTHER_KIND.search(step.trail[-1].name)]
+    declared = [
+        kind(Use(Step(package.folder).becoming(kind.name)))
+        for package in layout.packages.above(test)
+        for kind in _RUNNERS
+        if kind.name in package.dependencies
+    ]
+    return next((runner for runner in (usual if found else declared) if runner.takes(test)), None)

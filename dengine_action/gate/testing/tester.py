@@ -1,0 +1,134 @@
+"""The tests' verdict on a snapshot that compiles, and the proof that it does what it should."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from dengine_action.gate.policy import Verdict
+from dengine_action.gate.testing.blame import cannot_run, failed_before
+from dengine_action.gate.testing.proof import proving, with_tests_only
+from dengine_action.gate.testing.runner import WHOLE_RUN, Results, TestId, files_of
+from dengine_action.gate.testing.suites import Suite, is_test_file, suites_for
+from dengine_action.node.workbench import Workbench
+from dengine_action.plumbing.tracing import timed
+from dengine_action.result import Evidence, Finding, counted, named
+from dengine_action.source.kinds import CODE, is_test
+from dengine_action.workspace.snapshot import Snapshot
+
+# A test that passes in any of these is flaky.
+_RERUNS = 2
+
+Prepare = Callable[[Snapshot], None]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    suite: Suite
+    results: Results
+    blamed: dict[TestId, Finding] = field(default_factory=dict)
+    excused: dict[str, list[TestId]] = field(default_factory=dict)
+    """By the reason."""
+
+
+class Tester:
+    """`reference` is the tree whose failures are old: for a fix, what the PR would merge into."""
+
+    def __init__(self, bench: Workbench, reference: Snapshot | None) -> None:
+        self._bench = bench
+        self._base = bench.base.snapshot
+        self._reference = reference or self._base
+        self._known: dict[Suite, Results] = {}
+
+    def failures(self, near: Collection[str], prepare: Prepare) -> list[Finding]:
+        """What a fix is to mend."""
+        suites = suites_for(near, self._bench.base, whole=not near)
+        is_all_new = self._reference is self._base
+        outcomes = [self._outcome(it, self._base, prepare, lambda _: is_all_new) for it in suites]
+        return [finding for it in outcomes for test, finding in it.blamed.items() if test != WHOLE_RUN]
+
+    def judge(self, snapshot: Snapshot, mending: Sequence[Finding], prepare: Prepare) -> Verdict:
+        """The tests in `mending` must pass, however old their failure."""
+        touched = self._base.differing(snapshot)
+        due = {TestId(it.file or "", it.code) for it in mending if it.kind == "tests"}
+        suites = suites_for([*touched, *files_of(due)], self._bench.layout_of(snapshot))
+        outcomes = [self._outcome(suite, snapshot, prepare, due.__contains__) for suite in suites]
+        if blamed := [finding for it in outcomes for finding in it.blamed.values()]:
+            return Verdict.of(blamed)
+        evidence = Evidence(
+            checks=[_line_for(it) for it in outcomes if it.results.passed],
+            gaps=[_gap_for(why, tests, it) for it in outcomes for why, tests in it.excused.items() if tests],
+            ran_tests=any(it.results.passed for it in outcomes),
+        )
+        if not suites or not any(path.endswith(CODE) and not is_test(path) for path in touched):
+            return Verdict(evidence=evidence)
+        proven, unproven = self._proof(outcomes, snapshot, prepare)
+        return Verdict(evidence=replace(evidence, proven=proven, unproven="" if proven else unproven))
+
+    def _run(self, suite: Suite, snapshot: Snapshot, prepare: Prepare) -> Results:
+        prepare(snapshot)
+        with timed(f"{suite.runner.name} in {suite.runner.folder or 'the repo'}"):
+            return suite.run(self._bench)
+
+    def _outcome(
+        self, suite: Suite, snapshot: Snapshot, prepare: Prepare, is_due: Callable[[TestId], bool]
+    ) -> _Outcome:
+        results = self._run(suite, snapshot, prepare)
+        doubted = [test for test in results.failed if not is_due(test)]
+        before = self._before(_narrowed(suite, doubted), snapshot, prepare) if doubted else Results()
+        origins = self._reference.origins_in(snapshot) if doubted else {}
+        # One that ran before the change can run here.
+        stranded = [it for it, why in results.failed.items() if cannot_run(why) and it not in before.passed]
+        rest = {test: why for test, why in results.failed.items() if test not in stranded}
+        old = [it for it in rest if it in doubted and failed_before(it, rest[it], before, origins)]
+        blamed, flaky = {test: why for test, why in rest.items() if test not in old}, []
+        # A test that the change brings must not be flaky, and a run that hung would only hang again.
+        for _ in range(_RERUNS):
+            again = [it for it in blamed if it in before.passed or is_due(it) or it == WHOLE_RUN]
+            if not again or any(
+                self._bench.worktree.sandbox.time_limit_passed in blamed[it].message for it in again
+            ):
+                break
+            rerun = self._run(_narrowed(suite, again), snapshot, prepare)
+            flaky += [it for it in again if it in rerun.passed or not rerun.failed]
+            blamed = {test: why for test, why in blamed.items() if test not in flaky}
+        excused = {"cannot run here": stranded, "failed before the change too": old, "flaky": flaky}
+        return _Outcome(suite, results, blamed, excused)
+
+    def _before(self, suite: Suite, snapshot: Snapshot, prepare: Prepare) -> Results:
+        origins = self._reference.origins_in(snapshot)
+        suite = replace(suite, paths=tuple(origins.get(path, path) for path in suite.paths))
+        if suite not in self._known:
+            self._known[suite] = self._run(suite, self._reference, prepare)
+        return self._known[suite]
+
+    def _proof(self, outcomes: list[_Outcome], snapshot: Snapshot, prepare: Prepare) -> tuple[list[str], str]:
+        """The tests that prove it, and why none does."""
+        own = {path for path in self._base.differing(snapshot) if is_test_file(path) and path in snapshot}
+        if not own:
+            return [], "the change adds no test"
+        bare, proven, has_run = with_tests_only(self._base, snapshot), [], False
+        for outcome in outcomes:
+            if passed := [test for test in outcome.results.passed if test.file in own]:
+                without = self._run(_narrowed(outcome.suite, passed), bare, prepare)
+                proven += proving(passed, without, self._base, snapshot)
+                has_run = True
+        return proven, "its tests pass without it too" if has_run else "its tests did not run here"
+
+
+def _narrowed(suite: Suite, tests: Collection[TestId]) -> Suite:
+    return suite if WHOLE_RUN in tests else replace(suite, paths=tuple(files_of(tests)), related=False)
+
+
+def _line_for(outcome: _Outcome) -> str:
+    runner, passed = outcome.suite.runner, outcome.results.passed
+    place = f" in {runner.folder}" if runner.folder else ""
+    which = "that the change reaches" if outcome.suite.paths else "of the whole suite"
+    return (
+        f"Tests {which}{place} ({runner.name}): {len(passed):,} passed, "
+        f"in {counted(len(files_of(passed)), 'file')}"
+    )
+
+
+def _gap_for(why: str, tests: list[TestId], outcome: _Outcome) -> str:
+    if tests == [WHOLE_RUN]:
+        return f"The test run ({why}): {' '.join(outcome.results.failed[WHOLE_RUN].message.split())[:300]}"
+    return f"{counted(len(tests), 'test')} ({why}): {named([str(test) for test in tests])}"
