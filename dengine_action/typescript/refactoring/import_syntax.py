@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterable, Iterator
 from tree_sitter import Node
 
 from dengine_action.source.syntax import parse, text_of
+from dengine_action.typescript.refactoring.text_edits import line_end_of
 from dengine_action.workspace.git import decode, encode
 
 _ABOUT_THE_NEXT_LINE = re.compile(
-    r"\W+(?:ts-ignore|ts-expect-error|\w+-disable-next-line|(?:biome|prettier)-ignore\s)"
+    r"\W+(?:ts-ignore|ts-expect-error|\w+-disable-next-line|(?:biome|prettier|deno-lint)-ignore\s)"
 )
 
 
@@ -33,10 +34,43 @@ def bindings(path: str, text: str) -> dict[str, str]:
     return {name: source_of(it) for it in statements(path, text) for name, _ in _bound_by(it)}
 
 
-def has_only_side_effects(statement: Node) -> bool:
-    return (
-        statement.type == "import_statement" and bool(source_of(statement)) and not any(_bound_by(statement))
-    )
+def only_loads(statement: Node) -> bool:
+    """A side-effect import or a re-export: it binds no name, and its place sets the order of loading."""
+    return bool(source_of(statement)) and not any(_bound_by(statement))
+
+
+def kept_a_module(path: str, before: str, after: str) -> str:
+    """A file with no import and no export is a script, whose names are global."""
+    kinds = {node.type for node in parse(path, after).named_children}
+    if after == before or kinds & {"import_statement", "export_statement"}:
+        return after
+    end, code = line_end_of(before), after.rstrip("\r\n")
+    semicolon = ";" * text_of(statements(path, before)[0]).endswith(";")
+    return code + 2 * end * bool(code.lstrip("\ufeff")) + f"export {{}}{semicolon}{end}"
+
+
+def without_directives(path: str, text: str) -> tuple[str, dict[str, str]]:
+    """Takes out the comments that speak of the next line, each keyed by a name that its import binds."""
+    content, cuts, directives = encode(text), [], {}
+    for statement in statements(path, text):
+        start = _start_with_directives(statement)
+        if start < statement.start_byte and (bound := next(_bound_by(statement), None)):
+            directives[bound[0]] = decode(content[start : statement.start_byte])
+            cuts.append((start, statement.start_byte, ""))
+    return spliced(text, cuts), directives
+
+
+def with_directives(path: str, text: str, directives: dict[str, str]) -> str:
+    starts = {name: it.start_byte for it in statements(path, text) for name, _ in _bound_by(it)}
+    return spliced(text, ((starts[name], starts[name], lines) for name, lines in directives.items()))
+
+
+def _start_with_directives(node: Node) -> int:
+    while (
+        (note := node.prev_sibling) and note.type == "comment" and _ABOUT_THE_NEXT_LINE.match(text_of(note))
+    ):
+        node = note
+    return node.start_byte
 
 
 def _bound_by(statement: Node) -> Iterator[tuple[str, Node]]:
@@ -78,10 +112,7 @@ def _is_last_one(item: Node) -> bool:
 
 def _lines_of(statement: Node, content: bytes) -> tuple[int, int]:
     """With the comments that belong to it, and with the blank line after it where another is before it."""
-    start, note = statement.start_byte, statement.prev_sibling
-    if note and note.type == "comment" and _ABOUT_THE_NEXT_LINE.match(text_of(note)):
-        start = note.start_byte
-    above = content[:start].rstrip(b" \t")
+    above = content[: _start_with_directives(statement)].rstrip(b" \t")
     start, above = len(above), above.removeprefix(codecs.BOM_UTF8)
     if above and not above.endswith(b"\n"):
         return start, statement.end_byte
@@ -120,6 +151,8 @@ def restyled(path: str, before: str, after: str) -> str:
 
 def _in_style(statement: Node, originals: list[Node]) -> str:
     text = text_of(statement)
+    if statement.type == "export_statement":
+        return text
     kin = [it for it in originals if it.type == statement.type and source_of(it) == source_of(statement)]
     if same := next((it for it in kin if _essence(it) == _essence(statement)), None):
         return text_of(same)
@@ -133,7 +166,7 @@ def _in_style(statement: Node, originals: list[Node]) -> str:
 
 def _braces(statement: Node) -> Node | None:
     clause = _child(statement, "import_clause")
-    return _child(clause, "named_imports") if clause else _child(statement, "export_clause")
+    return _child(clause, "named_imports") if clause else None
 
 
 def _laid_out(names: list[str], like: Node) -> str:

@@ -2,6 +2,8 @@
 
 import re
 
+from tree_sitter import Node
+
 from dengine_action.source.kinds import SCRIPTS, may_hold_jsx
 from dengine_action.source.layout import Layout
 from dengine_action.source.syntax import find, parse, symbols, text_of
@@ -13,6 +15,7 @@ from dengine_action.typescript.refactoring.text_edits import line_end_of, with_e
 from dengine_action.workspace.snapshot import Snapshot
 
 _JSX = "[(jsx_opening_element) (jsx_self_closing_element)] @found"
+_MASK = "DengineKeptExport"
 _PRAGMA = re.compile(r"@jsx(?:Frag)?\s+([\w$]+)")
 
 
@@ -32,11 +35,13 @@ class ImportFixer:
         }
         if action == "remove_unused":
             return pruned
-        fenced = {path: _fenced(path, text) for path, text in (texts | pruned).items()}
-        return pruned | {
-            path: _unfenced(path, syntax.restyled(path, fenced[path], new))
-            for path, new in self._ask(fenced, action)
-        }
+        bare = {path: syntax.without_directives(path, text) for path, text in (texts | pruned).items()}
+        fenced = {path: _fenced(path, text) for path, (text, _) in bare.items()}
+        masked = {path: _without_exports(path, text) for path, text in fenced.items()}
+        for path, new in self._ask(masked, action):
+            restyled = syntax.restyled(path, fenced[path], _with_exports(path, new, fenced[path]))
+            pruned[path] = syntax.with_directives(path, _unfenced(path, restyled), bare[path][1])
+        return pruned
 
     def _ask(self, texts: dict[str, str], action: ImportAction) -> list[tuple[str, str]]:
         """The service's version of each file in which it changes imports, and nothing else."""
@@ -50,7 +55,8 @@ class ImportFixer:
 
     def _pruned(self, path: str, text: str, answer: str) -> str:
         unused = syntax.bindings(path, text).keys() - syntax.bindings(path, answer).keys()
-        return syntax.without_bindings(path, text, unused and unused - self._jsx_factories(path, text))
+        pruned = syntax.without_bindings(path, text, unused and unused - self._jsx_factories(path, text))
+        return syntax.kept_a_module(path, text, pruned)
 
     def _jsx_factories(self, path: str, text: str) -> set[str]:
         """Where another tool compiles JSX, the service takes `React` for unused, and the code would crash."""
@@ -106,24 +112,39 @@ def _code(path: str, text: str) -> list[str]:
     return [text_of(it) for it in nodes if it.type != "comment" and not syntax.is_import(it)]
 
 
+def _export_lists(path: str, text: str) -> list[Node]:
+    return [it for it in syntax.statements(path, text) if it.type == "export_statement"]
+
+
+def _without_exports(path: str, text: str) -> str:
+    """The service would sort these too, and a barrel's order can be all that breaks an import cycle."""
+    lists = enumerate(_export_lists(path, text))
+    return syntax.spliced(text, ((it.start_byte, it.end_byte, f"{_MASK}{number};") for number, it in lists))
+
+
+def _with_exports(path: str, text: str, original: str) -> str:
+    lists = _export_lists(path, original)
+    return re.sub(rf"{_MASK}(\d+);", lambda it: text_of(lists[int(it[1])]), text)
+
+
 def _fenced(path: str, text: str) -> str:
-    """Nothing is sorted across a blank line, so side-effect imports keep their place in the order."""
+    """Nothing is sorted across a blank line, so side-effect imports and re-exports keep their place."""
     blank = line_end_of(text)
     lines = text.split("\n")
-    for first, last in reversed(_side_effect_rows(path, text)):
+    for first, last in reversed(_loading_rows(path, text)):
         lines[first : last + 1] = [*[blank[:-1]] * bool(first), *lines[first : last + 1], blank[:-1]]
     return "\n".join(lines)
 
 
 def _unfenced(path: str, text: str) -> str:
     lines = text.split("\n")
-    for first, last in reversed(_side_effect_rows(path, text)):
+    for first, last in reversed(_loading_rows(path, text)):
         for row in (last + 1, first - 1):
             if 0 <= row < len(lines) and not lines[row].strip():
                 del lines[row]
     return "\n".join(lines)
 
 
-def _side_effect_rows(path: str, text: str) -> list[tuple[int, int]]:
-    found = filter(syntax.has_only_side_effects, syntax.statements(path, text))
+def _loading_rows(path: str, text: str) -> list[tuple[int, int]]:
+    found = filter(syntax.only_loads, syntax.statements(path, text))
     return list(dict.fromkeys((it.start_point[0], it.end_point[0]) for it in found))

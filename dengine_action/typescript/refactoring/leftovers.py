@@ -2,10 +2,12 @@
 
 import re
 
-from dengine_action.source.kinds import SCRIPTS
+from dengine_action.source.kinds import CODE, SCRIPTS, is_test
 from dengine_action.source.layout import Layout, package_node
 from dengine_action.source.specifiers import QUOTED
 from dengine_action.source.syntax import symbols, whole_name
+from dengine_action.typescript.refactoring.conventions import role_of
+from dengine_action.typescript.refactoring.mentions import mentions_of
 
 _COMMENT_LINE = re.compile(r"(?ms)^[ \t]*(?://[^\n]*|/\*.*?\*/)")
 _CALL = rf"(?:await\s+import|require)\s*\({QUOTED}\s*\)"
@@ -43,6 +45,22 @@ def missed_user(layout: Layout, texts: dict[str, str], home: str, old: str, mark
     return None
 
 
+def outside_reader(layout: Layout, marked: dict[str, str], home: str, old: str, mark: str) -> str | None:
+    """A framework or a deploy config that takes the export by its name, with no import."""
+    exporters = [path for path, text in marked.items() if _exports(mark, text, path == home)]
+    configs = [it for it in layout.snapshot.mentioning(old) if not it.endswith((*CODE, "package.json"))]
+    as_a_value = re.compile(rf"""(?m)(?:\w\.|[:=]\s*["']?){re.escape(old)}(?:["']|\s*$)""")
+    naming = [(path, text) for path, text in layout.snapshot.texts(configs) if as_a_value.search(text)]
+    for module in exporters:
+        is_imported = any(it in marked and not is_test(it) for it in layout.importers.get(module, ()))
+        if (role := role_of(module, layout)) and not is_imported:
+            return role[0]
+        for path, text in naming:
+            if any(not it.is_prose for it in mentions_of(module, path, text, layout)):
+                return path
+    return None
+
+
 def _exporters(layout: Layout, texts: dict[str, str], home: str, old: str, mark: str) -> set[str]:
     """The modules that no longer export the old name."""
     found = [path for path, text in texts.items() if _exports(mark, text, path == home)]
@@ -67,7 +85,8 @@ def _exporters(layout: Layout, texts: dict[str, str], home: str, old: str, mark:
 def _exports(mark: str, text: str, is_home: bool) -> bool:
     listed = rf"\bexport\s+(?:type\s+)?\{{[^}}]*(?<!as )\b{mark}\s*[,}}]"
     declared = rf"\bexport\s+(?!default\b)[\w\s*]*\b{mark}\b"
-    return bool(re.search(listed, text) or (is_home and re.search(declared, text)))
+    destructured = rf"\bexport\s+(?:const|let|var)\s*[{{\[][^=;]*\b{mark}\b"
+    return bool(re.search(listed, text) or (is_home and re.search(f"{declared}|{destructured}", text)))
 
 
 def _sources_of(name: str, text: str) -> list[str]:

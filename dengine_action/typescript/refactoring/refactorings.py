@@ -44,9 +44,10 @@ class Refactorings:
         return self._fix_imports(snapshot, recipe.paths, recipe.action), "imports"
 
     def _rename(self, snapshot: Snapshot, path: str, old: str, new: str) -> Snapshot:
-        renaming.check_request(snapshot, path, old, new)
-        with self._server(snapshot, [path]) as server:
-            return snapshot.changed(renaming.rename(server, self._layout(snapshot), path, old, new))
+        for home in renaming.homes_of(self._layout(snapshot), path, old, new):
+            with self._server(snapshot, [home]) as server:
+                snapshot = snapshot.changed(renaming.rename(server, self._layout(snapshot), home, old, new))
+        return snapshot
 
     def _move(self, snapshot: Snapshot, old: str, new: str) -> Snapshot:
         if not snapshot.is_readable(old):
