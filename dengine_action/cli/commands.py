@@ -1,4 +1,4 @@
-"""run, plan, apply and task: build the pipeline's inputs, and deliver its result."""
+"""run, plan, upgrade, apply and task: build the pipeline's inputs, and deliver its result."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from dengine_action.result import Result
 from dengine_action.run import pipeline
 from dengine_action.run.job import Job
 from dengine_action.run.stopping import guarded, interrupt_on_signals
-from dengine_action.settings import Settings, load_settings
+from dengine_action.settings import Settings, Task, load_settings
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -58,6 +58,29 @@ def plan(
     return finish(terminal, lambda: planning.plan(Job(Request(request), files), *open_repo(directory, flags)))
 
 
+def upgrade(
+    packages: tuple[str, ...],
+    directory: Path,
+    files: tuple[str, ...],
+    flags: dict[str, Any],
+    *,
+    as_json: bool,
+) -> int:
+    from dengine_action.node.requirements import Wish
+    from dengine_action.run import upgrading
+
+    terminal = Terminal(as_json=as_json)
+
+    def work() -> Result:
+        wishes = [Wish.parse("upgrade", it) for it in packages]
+        base, settings = open_repo(directory, flags)
+        branch = base.repo.current_branch()
+        result = upgrading.upgrade(wishes, base, settings, terminal, files)
+        return deliver(result, base.repo, branch, settings, terminal)
+
+    return finish(terminal, work)
+
+
 def apply(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -> int:
     from dengine_action.run.regating import regate
 
@@ -85,6 +108,8 @@ def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) ->
         base, settings = open_repo(directory, flags)
         chosen, branch = settings.task_named(name), base.repo.current_branch()
         records, key = Records(base.repo), task_key(name, base.repo.folder)
+        if chosen.upgrade:
+            return _upgrade_task(chosen, key, base, settings, terminal)
         result, record = take_turn(
             chosen, records.read(key, TaskRecord) or TaskRecord(), base, settings, terminal
         )
@@ -94,3 +119,26 @@ def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) ->
         return result
 
     return finish(terminal, work)
+
+
+def _upgrade_task(chosen: Task, key: str, base: Snapshot, settings: Settings, terminal: Terminal) -> Result:
+    """One commit for each upgrade, each on top of the last."""
+    from dengine_action.node.outdated import Outdated
+    from dengine_action.run import upgrading
+    from dengine_action.run.records import Records, TaskRecord
+    from dengine_action.run.upgrade_tasks import due, each_in_turn, remembering
+
+    repo, records, branch = base.repo, Records(base.repo), base.repo.current_branch()
+    terminal.step("Asking the registry for newer releases")
+    upgrades, record = due(chosen, records.read(key, TaskRecord) or TaskRecord(), base, settings)
+
+    def carry_out(it: Outdated) -> Result:
+        nonlocal record
+        head = Snapshot(repo, repo.head())
+        result = guarded(lambda: upgrading.upgrade(it.wishes, head, settings, terminal, tuple(chosen.files)))
+        result = deliver(result, repo, branch, settings, terminal)
+        record = remembering(record, it, result)
+        records.write(key, record)
+        return result
+
+    return each_in_turn(upgrades, chosen.limit, carry_out)

@@ -92,6 +92,18 @@ def plan(
 
 
 @dengine.command()
+@click.argument("packages", nargs=-1, required=True, metavar="NAME[@VERSION]...")
+@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _yes, _json, _verbose)
+def upgrade(
+    packages: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
+) -> int:
+    """Upgrade packages, mend what breaks, and commit it."""
+    from dengine_action.cli import commands
+
+    return commands.upgrade(packages, repo, files, flags, as_json=as_json)
+
+
+@dengine.command()
 @click.argument("branch")
 @_options(_repo, _gate, _checks, _yes, _json, _verbose)
 def apply(branch: str, repo: Path, yes: bool, as_json: bool, **flags: Any) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from dengine_action.node.locked import Use
+from dengine_action.node.locked import Use, oldest
 from dengine_action.node.releases import NoSuchRelease, Release, Releases
 from dengine_action.node.requirements import types_of
 from dengine_action.node.versions import fits, is_newer, line_of, newest, order
@@ -12,8 +12,7 @@ from dengine_action.node.versions import fits, is_newer, line_of, newest, order
 class Companions:
     def __init__(self, uses: Sequence[Use], releases: Releases) -> None:
         self._releases = releases
-        known = sorted((it for it in uses if it.version), key=lambda it: order(it.version), reverse=True)
-        self._oldest = {it.name: it for it in known}
+        self._oldest = oldest(uses)
 
     def of(self, chosen: Sequence[Release]) -> list[Release]:
         """With the chosen ones first. Each goes no further than it must."""

@@ -8,6 +8,7 @@ from functools import lru_cache
 from dengine_action.node.borrowing import borrow, link_local_packages, remove_modules
 from dengine_action.node.installing import Installer, variables_for
 from dengine_action.node.managers import InstallFailure, Manager, lock_files_of, managers_of
+from dengine_action.node.shelf import Shelf
 from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Failure
 from dengine_action.source.kinds import INSTALL_SETTINGS, LOCK_FILES
@@ -58,6 +59,7 @@ class Dependencies:
         self._provided: dict[str, object] = {}
         self._borrowed: set[str] = set()
         self._managers: dict[str, Manager] = {}
+        self._shelf = Shelf(worktree)
         self._locked: list[object] = []
         """The fingerprints whose lock files the package manager wrote in this run."""
 
@@ -74,6 +76,7 @@ class Dependencies:
                 is_new = True
                 self._provided.pop(root.folder, None)
                 self.failures.pop(root.folder, None)
+                self._shelf.put_away(root.folder)
                 try:
                     self._provide(root, layout)
                 except InstallFailure as failure:
@@ -106,6 +109,7 @@ class Dependencies:
             in_use = [it for it in managers if it == self._managers.get(root.folder)]
             for manager in in_use or managers:
                 # The package manager would write through the links to a borrowed install.
+                self._shelf.put_away(root.folder)
                 self._remove(root, layout)
                 self._provided.pop(root.folder, None)
                 installer = Installer(self._worktree, root, layout.snapshot)
@@ -128,11 +132,13 @@ class Dependencies:
                     manager.provide(self._worktree)
         else:
             self._remove(root, layout)
-            with timed(f"The install in {root.folder or 'the repo'}"):
-                installer = Installer(self._worktree, root, layout.snapshot)
-                manager, was_outdated = installer.install(managers, must_fit=not is_as_committed)
-            self._managers[root.folder] = manager
-            self.outdated_locks.update([manager.lock] if was_outdated and manager.lock else [])
+            if not self._shelf.bring_back(root.folder, _fingerprint(root, layout)):
+                with timed(f"The install in {root.folder or 'the repo'}"):
+                    installer = Installer(self._worktree, root, layout.snapshot)
+                    manager, was_outdated = installer.install(managers, must_fit=not is_as_committed)
+                self._managers[root.folder] = manager
+                self.outdated_locks.update([manager.lock] if was_outdated and manager.lock else [])
+            self._shelf.note(root.folder, _fingerprint(root, layout), [it.folder for it in packages])
         self.variables |= variables_for(manager, root)
         link_local_packages(self._worktree, layout, packages)
 

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -57,6 +57,12 @@ def uses_in(root: Package, layout: Layout) -> list[Use]:
                 locked = lookup(package, join("", relative(package.folder, root.folder)), name, wanted)
                 uses.append(Use(package, name, wanted, locked if locked and locked.version else None))
     return uses
+
+
+def oldest(uses: Iterable[Use]) -> dict[str, Use]:
+    """By name, of those whose version is known."""
+    known = sorted((it for it in uses if it.version), key=lambda it: order(it.version), reverse=True)
+    return {it.name: it for it in known}
 
 
 def _is_peers(field: str) -> bool:

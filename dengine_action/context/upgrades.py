@@ -1,0 +1,236 @@
+"""What the model sees of an upgrade: the API that failed, the release notes, and where that API is used."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+from dengine_action.context.api import Api, Difference
+from dengine_action.context.breakage import NAME, kinds_of, names_at, names_in, placed, rows_at
+from dengine_action.context.excerpts import Source
+from dengine_action.context.picks import Pick, can_show, mentioned_picks
+from dengine_action.context.release_notes import matching_notes
+from dengine_action.context.request import Part
+from dengine_action.node.installed import Installed, package_of
+from dengine_action.node.requirements import Bump, typed_by
+from dengine_action.result import Finding
+from dengine_action.source.kinds import CODE, is_vendored
+from dengine_action.source.layout import Layout
+from dengine_action.source.packages import mapping
+from dengine_action.source.specifiers import paths_in
+from dengine_action.source.syntax import whole_name
+from dengine_action.workspace.snapshot import Snapshot
+
+_Item = TypeVar("_Item")
+_MOST_KINDS = 12
+_MOST_NAMES = 40
+_MOST_ENTRY_POINTS = 30
+_MOST_EXPORT_CHARS = 700
+_FEW_FILES = 4
+_FEW_PLACES = 15
+_AROUND_A_USE = 2
+_IMPORT_FAILED = re.compile(r"TS(?:1192|1259|1479|2305|2307|2459|2497|2613|2614|2724|7016)")
+_EXPORT = re.compile(r"(?m)^\s*export (?:default [^;{\n]*|= [^;\n]*|(?:type )?[{*][^;]*)")
+
+
+@dataclass(frozen=True, eq=False)
+class Upgraded:
+    bump: Bump
+    old: Installed
+    new: Installed
+
+    @property
+    def name(self) -> str:
+        return typed_by(self.bump.name)
+
+    @cached_property
+    def difference(self) -> Difference:
+        return Difference(
+            Api(self.old.declarations), Api(self.new.declarations), Api(self.new.other_declarations)
+        )
+
+
+def importers_of(name: str, snapshot: Snapshot) -> dict[str, list[str]]:
+    """The specifiers with which each file imports or mocks the package."""
+    paths = [it for it in snapshot.mentioning(name) if it.endswith(CODE) and not is_vendored(it)]
+    found = {
+        path: [it.written for it in paths_in(text) if package_of(it.written) == name]
+        for path, text in snapshot.texts(paths)
+    }
+    return {path: written for path, written in found.items() if written}
+
+
+class Breakage:
+    def __init__(
+        self, packages: Sequence[Upgraded], findings: Sequence[Finding], snapshot: Snapshot, layout: Layout
+    ) -> None:
+        self._packages = packages
+        self._snapshot = snapshot
+        self._layout = layout
+        self._kinds = kinds_of(findings)
+        self._sources: dict[str, Source] = {}
+        self._importers = {path for it in packages for path in importers_of(it.name, snapshot)}
+        examples = [kind[0] for kind in self._kinds[:_MOST_KINDS]]
+        self._import_failed = not findings or any(_IMPORT_FAILED.fullmatch(it.code) for it in examples)
+        self._at_fault = _in_turns(names_at(it, snapshot) for it in examples)
+        named = _in_turns([*names_at(it, snapshot), *names_in(it)] for it in examples)
+        self._is_explained = any(map(self._has_changed, named)) or (self._import_failed and bool(findings))
+        self._at_fault += [it for it in named if self._is_gone(it)]
+        imported = _in_turns(self._imported_in(path) for path in self._suspects)
+        self._names = [*dict.fromkeys([*named, *imported[:8]])][:_MOST_NAMES]
+
+    def declarations(self, room: int) -> list[Part]:
+        sections: dict[tuple[Upgraded, bool], dict[str, list[str]]] = {}
+        for package, is_new, path, line in _in_turns(map(self._declarations_of, self._packages)):
+            if (cost := len(path + line)) <= room:
+                room -= cost
+                sections.setdefault((package, is_new), {}).setdefault(path, []).append(line)
+        return [
+            _outside(
+                f"declarations {'now installed' if is_new else 'that are gone or changed'}",
+                f"{package.bump.name} {package.bump.new if is_new else package.bump.old}",
+                "\n".join(line for path, lines in files.items() for line in [f"// {path}"] * is_new + lines),
+            )
+            for (package, is_new), files in sorted(sections.items(), key=lambda it: it[0][1])
+        ]
+
+    def _declarations_of(self, package: Upgraded) -> Iterator[tuple[Upgraded, bool, str, str]]:
+        if self._import_failed or not self._is_explained:
+            yield from ((package, True, path, line) for path, line in _way_in(package))
+        for is_new, declared, line in package.difference.lines(self._names):
+            yield package, is_new, declared.path, line
+
+    def notes(self, pull: Part | None, room: int) -> list[Part]:
+        """`pull` is the body of the PR that made the upgrade."""
+        parts = []
+        if pull:
+            # Its headings may give the versions of any of the packages.
+            span = self._packages[0].bump if len(self._packages) == 1 else Bump("", "0.0.0", "99999.0.0")
+            text = matching_notes({"": pull.text}, span, self._names, room * 2 // 3)
+            parts.append(_outside("release notes in the PR", pull.author or "its author", text))
+        for package in self._packages:
+            known, left = package.difference, room - sum(len(it.text) for it in parts)
+            names = [it for it in self._names if known.old.of(it) or known.new.of(it) or it in self._at_fault]
+            text = matching_notes(package.new.notes, package.bump, names, left)
+            parts.append(_outside("notes", f"{package.bump.name} {package.bump.new}", text))
+        return [it for it in parts if it.text]
+
+    def picks(self, room: int) -> list[Pick]:
+        """A place of each kind first, then the others while `room` lasts, each with the package's imports."""
+        findings = [*placed((it for turn in zip_longest(*self._kinds) for it in turn if it), self._snapshot)]
+        places = chain(
+            ((path, "has an error", rows_at(it, self._snapshot)) for path, it in findings), self._other_uses()
+        )
+        picks: dict[str, Pick] = {}
+        for path, why, rows in places:
+            source = self._source(path)
+            if room > 0 and (cost := source.show([*self._import_rows(path), *rows], room)):
+                room -= cost + len(path) * (path not in picks)
+                picks.setdefault(
+                    path, Pick(path, why, uses=[*rows[len(rows) // 2 :][:1]], only_these_parts=True)
+                ).kept = frozenset(source.seen)
+        if len({path for path, _ in findings}) <= _FEW_FILES and len(findings) <= _FEW_PLACES:
+            for path, finding in findings:
+                pick = picks.setdefault(path, Pick(path, "has an error"))
+                pick.lines.append(range((finding.line or 1) - 1, finding.line or 1))
+                pick.only_these_parts = False
+        return list(picks.values())
+
+    def _other_uses(self) -> Iterator[tuple[str, str, range]]:
+        """No check sees a call in JavaScript, or on `any`."""
+        for name in dict.fromkeys(filter(self._has_changed, self._at_fault)):
+            is_member = all(it.owner for each in self._packages for it in each.difference.old.of(name))
+            use = re.compile(
+                rf"(?:[.'\"]|^\s*(?={name}:)){whole_name(name)}" if is_member else whole_name(name)
+            )
+            # A plain word may mean anything in a file that does not import the package.
+            is_distinct = self._is_gone(name) or not name.islower()
+            for path in self._snapshot.mentioning(name):
+                is_code = path.endswith(CODE) and not is_vendored(path) and can_show(path, self._snapshot)
+                if is_code and (path in self._importers or (is_member and is_distinct)):
+                    yield from self._uses(path, use, f"uses {name}")
+        if not self._is_explained:
+            for path in self._suspects:
+                use = re.compile("|".join(map(whole_name, self._imported_in(path))) or "$^")
+                yield from self._uses(path, use, "uses the upgraded package")
+
+    def _uses(self, path: str, use: re.Pattern[str], why: str) -> Iterator[tuple[str, str, range]]:
+        for row, line in enumerate(self._source(path).lines):
+            if use.search(line) and not line.lstrip().startswith(("*", "//")):
+                rows = rows_at(
+                    Finding(path, row + 1, len(line) - len(line.lstrip()) + 1, "", ""), self._snapshot
+                )
+                yield (
+                    path,
+                    why,
+                    rows if not self._is_explained else rows[: row - rows.start + 4 * _AROUND_A_USE],
+                )
+
+    @cached_property
+    def _suspects(self) -> list[str]:
+        """The package's importers, the nearest to a finding first. A test fails far from its cause."""
+        examples = [kind[0] for kind in self._kinds[:_MOST_KINDS]]
+        near = [pick.path for it in examples for pick in mentioned_picks(it.message, self._snapshot)]
+        near += [path for path, _ in placed(examples, self._snapshot)]
+        near += [
+            it
+            for path in dict.fromkeys(near)
+            for it in self._layout.imports_of(path, self._snapshot.text(path))
+        ]
+        return [it for it in dict.fromkeys([*near, *sorted(self._importers)]) if it in self._importers]
+
+    def _import_rows(self, path: str) -> list[int]:
+        source, names = self._source(path), {it.name for it in self._packages}
+        rows: list[int] = []
+        for found in (it for it in paths_in(source.text) if package_of(it.written) in names):
+            end = source.text.count("\n", 0, found.start)
+            is_long = source.text_of([end]).lstrip().startswith("}")
+            starts = (row for row in range(end, -1, -1) if not is_long or "{" in source.lines[row])
+            rows += range(next(starts, end), end + 1)
+        return rows
+
+    def _imported_in(self, path: str) -> list[str]:
+        code = re.sub(r"(['\"]).*?\1", "", self._source(path).text_of(self._import_rows(path)))
+        keywords = ("import", "export", "from", "type", "as", "const", "require", "await")
+        return [it for it in dict.fromkeys(NAME.findall(code)) if it not in keywords]
+
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(path, self._snapshot.text(path))
+        return self._sources[path]
+
+    def _has_changed(self, name: str) -> bool:
+        return any(it.difference.has_changed(name) for it in self._packages)
+
+    def _is_gone(self, name: str) -> bool:
+        return any(it.difference.is_gone(name) for it in self._packages)
+
+
+def _way_in(package: Upgraded) -> Iterator[tuple[str, str]]:
+    """How it is to be imported now."""
+    old, new = package.old.manifest.manifest, package.new.manifest.manifest
+    manifest = f"{package.bump.name}/package.json"
+    if new.get("type") == "module" != old.get("type"):
+        can_require = any("require" in conditions for conditions, _ in package.new.manifest.entry_points())
+        yield manifest, f'"type": "module" is new{"" if can_require else ", with no export for require"}'
+    if subpaths := [it for it in mapping(new.get("exports")) if it.startswith("./") and "json" not in it]:
+        yield manifest, f"exports: {' '.join(subpaths[:_MOST_ENTRY_POINTS])}"[:_MOST_EXPORT_CHARS]
+    for path, text in [*package.new.declarations.items()][:1]:
+        exports = sorted(
+            (" ".join(it.split()) for it in _EXPORT.findall(text)), key=lambda it: "default" not in it
+        )
+        if exports:
+            yield path, "; ".join(exports)[:_MOST_EXPORT_CHARS]
+    known = package.difference
+    if added := [it for it in known.new.top_names() if not known.old.of(it)]:
+        yield manifest, f"new names: {' '.join(added)}"[:_MOST_EXPORT_CHARS]
+
+
+def _outside(kind: str, author: str, text: str) -> Part:
+    return Part(text, author, is_vouched=False, kind=kind, names_the_code=False)
+
+
+def _in_turns(lists: Iterable[Iterable[_Item]]) -> list[_Item]:
+    return [*dict.fromkeys(it for turn in zip_longest(*lists) for it in turn if it is not None)]

@@ -1,0 +1,184 @@
+"""The usual stages, with each call briefed on the upgrade and kept to its share of the tokens."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from dengine_action.context.breakage import listing
+from dengine_action.context.picks import Pick, given_picks
+from dengine_action.context.request import Part, Request
+from dengine_action.context.upgrades import Breakage, Upgraded, importers_of
+from dengine_action.context.view import View
+from dengine_action.gate.fixers.fixer import Mended
+from dengine_action.gate.gate import Gate
+from dengine_action.model.budget import estimate_tokens
+from dengine_action.model.prompts import Prompt
+from dengine_action.model.session import Session, check_model_settings
+from dengine_action.node.dependencies import shapes_an_install
+from dengine_action.node.installed import Installed, read_installed
+from dengine_action.node.managers import InstallFailure
+from dengine_action.node.requirements import Bump, typed_by
+from dengine_action.node.workbench import Workbench
+from dengine_action.result import CallKind, Failure, Finding
+from dengine_action.run.attempt import Attempt
+from dengine_action.run.briefing import Briefing
+from dengine_action.run.fixing import open_findings
+from dengine_action.run.job import Job, Observer
+from dengine_action.run.stages import Stages
+from dengine_action.settings import Settings
+from dengine_action.source.layout import Layout
+from dengine_action.workspace.snapshot import Snapshot
+
+_REQUEST = (
+    "The repo was upgraded: {}. Adapt its code to the new versions and keep its behaviour. "
+    "Mend every use of what changed, also where no check complains. Leave package.json as it is."
+)
+_MOST_PACKAGES = 6
+_MOST_NAMED = 20
+# Of one call's tokens. The code and the reply share the rest.
+_SHARES = {"errors": 0.13, "declarations": 0.15, "notes": 0.08, "quotes": 0.07}
+_CHARS_OF_CODE_FOR_A_TOKEN = 1.3
+
+
+class UpgradeStages(Stages):
+    """`before` has the old versions."""
+
+    def __init__(
+        self,
+        job: Job,
+        gate: Gate,
+        settings: Settings,
+        observer: Observer,
+        bumps: Sequence[Bump],
+        before: Snapshot,
+        pull: Part | None = None,
+    ) -> None:
+        super().__init__(job, gate, settings, observer)
+        self._bumps = bumps
+        self._before = before
+        self._pull = pull
+
+    def propose(self, attempt: Attempt) -> Attempt:
+        self._brief(attempt, attempt.repairs_left + 1)
+        return super().propose(attempt)
+
+    def repair(self, attempt: Attempt) -> Attempt:
+        self._brief(attempt, attempt.repairs_left)
+        return super().repair(attempt)
+
+    def _brief(self, attempt: Attempt, calls_left: int) -> None:
+        command = _REQUEST.format(", ".join(map(str, self._bumps[:_MOST_NAMED])))
+        job = Job(Request(command, self._job.request.parts), self._job.files, is_settled=True)
+        # An earlier call has more to mend than a later one.
+        tokens = self._session.budget.left * 2 // (max(calls_left, 1) + 1)
+        self._briefing = _UpgradeBriefing(
+            job,
+            self._gate.layout,
+            self._settings,
+            self._session,
+            attempt,
+            tokens,
+            lambda: self._packages,
+            self._pull,
+        )
+
+    @cached_property
+    def _packages(self) -> list[Upgraded]:
+        after = (self._job.start or self._gate.layout).snapshot
+        importers = {it: importers_of(typed_by(it.name), after) for it in self._bumps}
+        names = {it.name for it in self._bumps}
+        # An @types package is read as part of the package that it describes.
+        bumps = [it for it in self._bumps if typed_by(it.name) == it.name or typed_by(it.name) not in names]
+        bumps = sorted(bumps, key=lambda it: not importers[it])[:_MOST_PACKAGES]
+        old, new = (self._installed(it, {it: importers[it] for it in bumps}) for it in (self._before, after))
+        return [Upgraded(it, old.get(it, Installed()), new.get(it, Installed())) for it in bumps]
+
+    def _installed(self, snapshot: Snapshot, uses: dict[Bump, dict[str, list[str]]]) -> dict[Bump, Installed]:
+        found = {}
+
+        def read(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
+            packages, root = bench.layout_of(snapshot).packages, bench.worktree.root
+            for bump, importers in uses.items():
+                near = [
+                    *(it for path in importers for it in packages.above(path)),
+                    *packages.by_folder.values(),
+                ]
+                for folder in [it.folder for it in near if bump.name in it.dependencies][:1]:
+                    bench.lay_out(snapshot, [folder])
+                    specifiers = sorted({it for written in importers.values() for it in written})
+                    found[bump] = read_installed(bump.name, specifiers, root / folder, root)
+            return Mended(snapshot)
+
+        with suppress(InstallFailure):
+            self._gate.mend(read, snapshot)
+        return found
+
+
+class _UpgradeBriefing(Briefing):
+    """For one call, which may take `tokens` with its reply."""
+
+    def __init__(
+        self,
+        job: Job,
+        layout: Layout,
+        settings: Settings,
+        session: Session,
+        attempt: Attempt,
+        tokens: int,
+        packages: Callable[[], list[Upgraded]],
+        pull: Part | None,
+    ) -> None:
+        super().__init__(job, layout, settings, session)
+        self._attempt = attempt
+        self._findings = open_findings(attempt)
+        self._tokens = tokens
+        self._room = {name: int(tokens * share) for name, share in _SHARES.items()}
+        self._packages = packages
+        self._pull = pull
+
+    def view(self, picks: list[Pick], snapshot: Snapshot, reserved_tokens: int = 0) -> View:
+        attempt, room = self._attempt, self._room
+        try:
+            check_model_settings(self._settings)
+        except Failure as failure:
+            raise Failure(
+                f"The upgrade breaks the checks, and mending that takes a model. {failure}"
+            ) from None
+        breakage = Breakage(self._packages(), self._findings, snapshot, self._layout)
+        parts = (
+            *breakage.notes(self._pull, _chars(room["notes"])),
+            *breakage.declarations(_chars(room["declarations"])),
+        )
+        request = replace(self._job.request, parts=(*self._job.request.parts, *parts))
+        self._job = replace(self._job, request=request)
+        besides = room["errors"] + (2 * room["quotes"] if self._session.budget.calls else 0)
+        free = self._tokens - besides - estimate_tokens(request.text)
+        own = breakage.picks(int(free * _CHARS_OF_CODE_FOR_A_TOKEN))
+        covered = {it.file for it in self._findings}
+        others = [it for it in picks if it.path not in covered and not shapes_an_install(it.path)]
+        picks = [*given_picks(self._job.files, snapshot), *attempt.picks, *own, *others]
+        return super().view(picks, snapshot, self._session.budget.left - self._tokens + besides)
+
+    def prompt(
+        self, kind: CallKind, view: View, *, repairs_left: int, errors: str = "", **setback: object
+    ) -> Prompt:
+        room = self._room
+        listed = listing(self._findings, _chars(room["errors"]))
+        errors = _cut(listed or errors, room["errors"], from_the_end=not listed)
+        if not self._session.budget.calls:
+            return super().prompt("propose", view, repairs_left=repairs_left, errors=errors)
+        quotes = {
+            it: _cut(str(setback[it]), room["quotes"]) for it in ("diff", "refused_reply") if it in setback
+        }
+        return super().prompt(kind, view, repairs_left=repairs_left, errors=errors, **setback | quotes)
+
+
+def _chars(tokens: int) -> int:
+    """Of declarations and errors, which are denser than most code."""
+    return tokens * 2
+
+
+def _cut(text: str, tokens: int, *, from_the_end: bool = False) -> str:
+    length = len(text) * tokens // max(estimate_tokens(text), tokens, 1)
+    return text[len(text) - length :] if from_the_end else text[:length]

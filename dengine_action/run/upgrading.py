@@ -1,0 +1,88 @@
+"""An upgrade: bump, run the checks, and mend what broke. Also a `fix` on a bump that someone else made."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dengine_action.context.request import Part, Request
+from dengine_action.gate.fixers.fixer import Mended
+from dengine_action.gate.fixers.lock_files import written_between
+from dengine_action.gate.gate import Gate, open_gate
+from dengine_action.model.prompts import TITLE_LENGTH
+from dengine_action.node.granting import Granted, grant
+from dengine_action.node.locked import bumps_between
+from dengine_action.node.requirements import Bump, Wish
+from dengine_action.node.workbench import Workbench
+from dengine_action.result import Finding, Result, counted
+from dengine_action.run import pipeline
+from dengine_action.run.draft import Draft
+from dengine_action.run.job import Job, Observer
+from dengine_action.run.upgrade_stages import UpgradeStages
+from dengine_action.settings import Settings
+from dengine_action.source.layout import Layout
+from dengine_action.workspace.snapshot import Snapshot
+
+_TITLE_ROOM = TITLE_LENGTH - len("chore(deps): ")
+
+
+def upgrade(
+    wishes: Sequence[Wish],
+    base: Snapshot,
+    settings: Settings,
+    observer: Observer,
+    files: tuple[str, ...] = (),
+) -> Result:
+    """Raises Refusal for a package or a version that cannot be had."""
+    with open_gate(base, settings) as gate:
+        observer.step("Asking the package manager for the new versions")
+        granted = _granted(gate, wishes)
+        if not granted.bumps:
+            return Result("no_change", " ".join(granted.remarks))
+        bumps = granted.bumps
+        draft = Draft(
+            granted.snapshot,
+            written_between(base, granted.snapshot),
+            granted.remarks,
+            title_for(bumps),
+            tuple(it.sentence for it in bumps),
+        )
+        job = Job(Request(f"Upgrade {', '.join(map(str, bumps))}"), files, start=draft, is_settled=True)
+        stages = UpgradeStages(job, gate, settings, observer, bumps, before=base)
+        # The first call is the proposal, so it uses up no repair.
+        attempt = pipeline.settle(stages, replace(stages.begin(), repairs_left=settings.max_repairs + 1))
+        return stages.result_of(stages.commit(stages.audit(attempt)))
+
+
+def fix(job: Job, base: Snapshot, settings: Settings, observer: Observer, pull: Part | None = None) -> Result:
+    """Runs a fix job, as an upgrade if its PR changes dependencies. `pull` is that PR's body."""
+    bumps = bumps_between(Layout(job.target), Layout(base)) if job.target and job.is_fix else []
+    if not job.target or not (bumps := [it for it in bumps if it.old and it.new]):
+        return pipeline.run(job, base, settings, observer)
+    with open_gate(base, settings, job.target) as gate:
+        summary = tuple(f"Adapts the code to the upgrade of {it}." for it in bumps)
+        draft = Draft(base, title=title_for(bumps, "Adapt to the upgrade of"), summary=summary)
+        # A package that changes reaches every file, and not only those of the PR.
+        whole = replace(job, start=draft, nearby=(*job.nearby, *gate.everything))
+        stages = UpgradeStages(whole, gate, settings, observer, bumps, job.target, pull)
+        attempt = stages.propose(stages.select(stages.begin()))
+        return stages.result_of(stages.commit(stages.audit(pipeline.settle(stages, attempt))))
+
+
+def title_for(bumps: Sequence[Bump], verb: str = "Upgrade") -> str:
+    """With as many of the packages as fit."""
+    titles = [
+        f"{verb} {', '.join(map(str, bumps[:count]))}"
+        + (f" and {counted(len(bumps) - count, 'other')}" if count < len(bumps) else "")
+        for count in range(len(bumps), 0, -1)
+    ]
+    return next((it for it in titles if len(it) <= _TITLE_ROOM), f"{verb} {bumps[0]}")
+
+
+def _granted(gate: Gate, wishes: Sequence[Wish]) -> Granted:
+    found = []
+
+    def fixer(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
+        found.append(grant(bench, snapshot, snapshot.repo.folder, wishes))
+        return Mended(found[0].snapshot)
+
+    gate.mend(fixer, gate.base)
+    return found[0]
