@@ -8,9 +8,11 @@ from dengine_action.gate.fixers.fixer import Mended
 from dengine_action.gate.fixers.lock_files import written_between
 from dengine_action.gate.gate import Gate, open_gate
 from dengine_action.model.prompts import TITLE_LENGTH
+from dengine_action.node.dependencies import shapes_an_install
 from dengine_action.node.granting import Granted, grant
 from dengine_action.node.locked import bumps_between
 from dengine_action.node.requirements import Bump, Wish
+from dengine_action.node.versions import is_newer
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Finding, Result, counted
 from dengine_action.run import pipeline
@@ -54,8 +56,7 @@ def upgrade(
 
 def fix(job: Job, base: Snapshot, settings: Settings, observer: Observer, pull: Part | None = None) -> Result:
     """Runs a fix job, as an upgrade if its PR changes dependencies. `pull` is that PR's body."""
-    bumps = bumps_between(Layout(job.target), Layout(base)) if job.target and job.is_fix else []
-    if not job.target or not (bumps := [it for it in bumps if it.old and it.new]):
+    if not (job.is_fix and job.target and (bumps := _bumps_of_a_pull(job.nearby, job.target, base))):
         return pipeline.run(job, base, settings, observer)
     with open_gate(base, settings, job.target) as gate:
         summary = tuple(f"Adapts the code to the upgrade of {it}." for it in bumps)
@@ -65,6 +66,14 @@ def fix(job: Job, base: Snapshot, settings: Settings, observer: Observer, pull: 
         stages = UpgradeStages(whole, gate, settings, observer, bumps, job.target, pull)
         attempt = stages.propose(stages.select(stages.begin()))
         return stages.result_of(stages.commit(stages.audit(pipeline.settle(stages, attempt))))
+
+
+def _bumps_of_a_pull(files: Sequence[str], target: Snapshot, head: Snapshot) -> list[Bump]:
+    """The target may have had upgrades of its own since the PR began."""
+    if files and not any(map(shapes_an_install, files)):
+        return []
+    bumps = bumps_between(Layout(target), Layout(head))
+    return [it for it in bumps if it.old and it.new and is_newer(it.new, it.old)]
 
 
 def title_for(bumps: Sequence[Bump], verb: str = "Upgrade") -> str:
