@@ -41,6 +41,8 @@ def move(server: LanguageServer, layout: Layout, old: str, new: str) -> Snapshot
 
 def notes_on_move(layout: Layout, old: str) -> list[str]:
     """`layout` is from before the move."""
+    if not layout.snapshot.is_readable(old):
+        return []
     prose = [
         path
         for path, text in layout.snapshot.texts(files_that_may_mention(old, layout))
