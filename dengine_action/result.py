@@ -45,6 +45,14 @@ class Refusal(Exception):
         self.unseen_path = unseen_path
 
 
+class Unallowed(Refusal):
+    """A refusal that `--allow` with this value lifts."""
+
+    def __init__(self, message: str, allowance: str) -> None:
+        super().__init__(message)
+        self.allowance = allowance
+
+
 @dataclass(frozen=True)
 class Finding:
     """One complaint of any tool."""
@@ -99,6 +107,10 @@ class Change:
     base: str | None = None
     commit: str | None = None
     """Set only for a change that passed the gate."""
+    lacks: list[str] = field(default_factory=list)
+    """The allowances with which `apply` would finish a rejected change."""
+    wishes: list[str] = field(default_factory=list)
+    """What that change would install or remove."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +125,9 @@ class Evidence:
     """The new or changed tests that fail without the rest of the change, and pass with it."""
     unproven: str = ""
     """Why no test proves it, where one could have."""
+    findings_before: int | None = None
+    findings_after: int | None = None
+    """For a burn-down, in the whole repo."""
     unchecked: list[str] = field(default_factory=list)
     """Touched files that no compiler checks."""
     skipped: list[str] = field(default_factory=list)

@@ -72,6 +72,15 @@ class Task(_Section):
     each: Strings = Field([], description="Makes a sweep: one bounded run for each matching file.")
     limit: int = Field(10, ge=1, le=500, description="The most files in one PR, or upgrade PRs open.")
 
+    @property
+    def wording(self) -> str:
+        return self.request or (f"Burn down {self.fix}" if self.fix else f"Upgrade {', '.join(self.upgrade)}")
+
+    @property
+    def goes_by_files(self) -> bool:
+        """A sweep or a burn-down, which takes many turns."""
+        return bool(self.each or self.fix)
+
     @model_validator(mode="after")
     def _has_one_job(self) -> "Task":
         if sum(map(bool, (self.request, self.fix, self.upgrade))) != 1:

@@ -1,14 +1,14 @@
 """Turns a reply's blocks and deletions into new file contents: all of them, or none."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from dengine_action.edits import rules
 from dengine_action.edits.document import Document
 from dengine_action.edits.matching import holds_lines
 from dengine_action.edits.paths import check_location
-from dengine_action.edits.reply import Block, Reply
-from dengine_action.result import Match, Refusal
+from dengine_action.edits.reply import Block, Reply, Rewrite
+from dengine_action.result import Match, Refusal, Unallowed, counted
 from dengine_action.source.kinds import is_test
 from dengine_action.workspace.paths import folders_above
 from dengine_action.workspace.snapshot import MAX_FILE_BYTES, Snapshot
@@ -19,6 +19,7 @@ class Licence:
     may_suppress: bool = False
     is_repair: bool = False
     base: Snapshot | None = None
+    gate_files: Collection[str] = ()
 
 
 @dataclass
@@ -54,11 +55,30 @@ def apply_reply(
             _check_it_fits_no_other_file(block, snapshot, seen)
         applied.matches.append(Match(path, documents[path].apply(block)))
     applied.changes |= {path: document.text for path, document in documents.items()}
+    for rewrite in reply.rewrites:
+        _rewrite(rewrite, snapshot.changed(applied.changes), licence, applied)
     for path, after in applied.changes.items():
         if any(folder in documents for folder in folders_above(path)):
             raise Refusal(f"{path} lies under another file of this reply.")
         applied.notes += _check_text(path, snapshot.text(path) if path in snapshot else "", after, licence)
     return applied
+
+
+def _rewrite(rewrite: Rewrite, snapshot: Snapshot, licence: Licence, applied: Applied) -> None:
+    from dengine_action.edits.rewriting import rewritten
+
+    counts = 0
+    for path, text, count in (found := [*rewritten(rewrite, snapshot, licence.gate_files)]):
+        applied.changes[path] = text
+        applied.matches.append(Match(path, "rewritten by the rule"))
+        counts += count
+    if not found:
+        raise Refusal(
+            f"The pattern `{rewrite.pattern}` matches nothing in {rewrite.glob}. "
+            "Write one whole expression or statement, with $NAME for each part that varies."
+        )
+    where = f"{counted(counts, 'place')} in {counted(len(found), 'file')}"
+    applied.notes.append(f"One rule rewrote {where} of `{rewrite.glob}`: {rewrite}")
 
 
 def _check_access(path: str, snapshot: Snapshot, seen: Container[str]) -> None:
@@ -90,8 +110,9 @@ def _check_text(path: str, before: str, after: str | None, licence: Licence) -> 
     if not (suppression := rules.added_suppression(path, before, after)):
         return []
     if not licence.may_suppress:
-        raise Refusal(
+        raise Unallowed(
             f"This adds {suppression} to {path}. Mend the error instead, "
-            "unless the user passes `--allow suppressions`."
+            "unless the user passes `--allow suppressions`.",
+            "suppressions",
         )
     return [f"This adds {suppression} to {path}, as --allow permits."]

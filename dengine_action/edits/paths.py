@@ -1,12 +1,15 @@
 """Which paths a change may write."""
 
+import json
 import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-from dengine_action.result import Refusal
+from dengine_action.node.requirements import is_registry_name, is_registry_range
+from dengine_action.result import Refusal, Unallowed
 from dengine_action.settings import SETTINGS_FILES
 from dengine_action.source.kinds import INSTALL_SETTINGS, LOCK_FILES, holds_secrets, is_tsconfig
+from dengine_action.source.packages import DEPENDENCY_FIELDS, mapping
 from dengine_action.workspace.paths import folders_above
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -46,15 +49,43 @@ def check_permission(paths: Collection[str], allow: Sequence[str], configs: Coll
     """`configs` are the files that make up the gate. Returns a note for each allowance that was used."""
     notes = []
     for path in paths:
-        named = not _PROTECTED_NAMES.isdisjoint(path.lower().split("/"))
-        if not (named or is_tsconfig(path) or path in configs or _is_live_secret(path)):
+        if not is_protected(path, configs):
             continue
         from dengine_action.plumbing.globs import matcher
 
         if not matcher(allow, anchored=True)(path):
-            raise Refusal(f"{path} is protected. Leave it as it is, unless the user passes `--allow {path}`.")
+            raise Unallowed(
+                f"{path} is protected. Leave it as it is, unless the user passes `--allow {path}`.", path
+            )
         notes.append(f"This changes the protected file {path}, as --allow permits.")
     return notes
+
+
+def is_protected(path: str, configs: Collection[str]) -> bool:
+    named = not _PROTECTED_NAMES.isdisjoint(path.lower().split("/"))
+    return named or is_tsconfig(path) or path in configs or _is_live_secret(path)
+
+
+def changes_only_dependencies(path: str, before: Snapshot, after: Snapshot) -> bool:
+    """In a package.json, and to versions from the registry."""
+    if posixpath.basename(path) != "package.json":
+        return False
+    try:
+        old, new = (mapping(json.loads(it.read(path) or b"")) for it in (before, after))
+    except ValueError:
+        return False
+    added = (
+        (name, wanted)
+        for field in DEPENDENCY_FIELDS
+        for name, wanted in mapping(new.get(field)).items()
+        if mapping(old.get(field)).get(name) != wanted
+    )
+    is_rest_the_same = all(
+        old.get(it) == new.get(it) for it in (old.keys() | new.keys()) - {*DEPENDENCY_FIELDS}
+    )
+    return is_rest_the_same and all(
+        is_registry_name(name) and is_registry_range(str(it)) for name, it in added
+    )
 
 
 def _is_live_secret(path: str) -> bool:

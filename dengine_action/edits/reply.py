@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
+from textwrap import dedent
 
 from dengine_action.edits.headings import (
     FENCE,
@@ -13,6 +14,7 @@ from dengine_action.edits.headings import (
     unquoted,
     without_fence,
 )
+from dengine_action.node.requirements import Action, Wish
 from dengine_action.plumbing.safety import valid_unicode
 from dengine_action.result import Refusal
 from dengine_action.typescript.refactoring.requests import Move, Rename
@@ -27,7 +29,7 @@ _THOUGHT_TAGS = "think|thinking|thought|reasoning"
 _THOUGHT_START = re.compile(rf"\s*<(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
 _THOUGHT_END = re.compile(rf"</(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
 _DIRECTIVE = re.compile(
-    r"[\s>*`#-]*(TITLE|NOTE|DELETE|RENAME|MOVE|NEED|NO[_ ]CHANGES?|UNCLEAR)\b"
+    r"[\s>*`#-]*(TITLE|NOTE|DELETE|RENAME|MOVE|REWRITE|INSTALL|UNINSTALL|NEED|NO[_ ]CHANGES?|UNCLEAR)\b"
     r"[*`]*(?:[:.,]|\s[-\u2013\u2014]\s)?[*]*(.*)"
 )
 
@@ -46,8 +48,20 @@ class Block:
         return list(self.lines[:divider]), list(self.lines[divider + 1 :])
 
 
+@dataclass(frozen=True)
+class Rewrite:
+    glob: str
+    pattern: str
+    replacement: str
+
+    def __str__(self) -> str:
+        return f"`{self.pattern}` → `{self.replacement or ' '}`"
+
+
 @dataclass
 class Reply:
+    rewrites: list[Rewrite] = field(default_factory=list)
+    wishes: list[Wish] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     deletions: list[str] = field(default_factory=list)
     refactorings: list[Rename | Move] = field(default_factory=list)
@@ -59,7 +73,7 @@ class Reply:
 
     @property
     def has_edits(self) -> bool:
-        return bool(self.blocks or self.deletions or self.refactorings)
+        return bool(self.blocks or self.deletions or self.refactorings or self.rewrites or self.wishes)
 
 
 def parse_reply(text: str, known_paths: Container[str]) -> Reply:
@@ -67,12 +81,15 @@ def parse_reply(text: str, known_paths: Container[str]) -> Reply:
         raise Refusal(f"The reply is over the limit of {MAX_REPLY_CHARS:,} characters.")
     reply = Reply()
     path: str | None = None
-    follows_prose = False
+    glob, follows_prose = "", False
     lines = iter(_answer_lines(text))
     for line in lines:
         if opening := _OPEN.match(line):
             if named := as_path(opening[2], known_paths):
-                path, follows_prose = named, False
+                path, glob, follows_prose = named, "", False
+            if glob:
+                reply.rewrites.append(_rewrite(_read_block(glob, len(opening[1]), lines)))
+                continue
             if path is None:
                 raise Refusal("A block has no path. Put the file's path alone on the line above each block.")
             reply.blocks.append(
@@ -84,12 +101,15 @@ def parse_reply(text: str, known_paths: Container[str]) -> Reply:
             raise Refusal("A block does not open with `<<<<<<< SEARCH`. Was the reply cut off?")
         elif _THOUGHT_START.match(line):
             _skip_thought(line, lines)
-        elif directive := _DIRECTIVE.match(line):
+        elif (directive := _DIRECTIVE.match(line)) and directive[1] == "REWRITE":
+            path, glob = None, directive[2].strip().strip("`\"' ").replace(", ", " ")
+        elif directive:
             _add_directive(reply, directive[1], directive[2].strip(), known_paths, lines)
         elif named := as_path(without_fence(line), known_paths):
-            path, follows_prose = named, False
+            path, glob, follows_prose = named, "", False
         elif line.strip() and not FENCE.match(line):
             path, follows_prose = path_after_prose(line, path, known_paths), True
+            glob = "" if path else glob
     return _checked(reply, known_paths)
 
 
@@ -151,11 +171,18 @@ def _read_block(path: str, indent: int, lines: Iterator[str]) -> Block:
     return Block(path, tuple(body), tuple(regular or dividers))
 
 
+def _rewrite(block: Block) -> Rewrite:
+    pattern, replacement = (dedent("\n".join(lines)).strip() for lines in block.split_at(block.dividers[0]))
+    return Rewrite(block.path, pattern, replacement)
+
+
 def _add_directive(reply: Reply, word: str, rest: str, known: Container[str], lines: Iterator[str]) -> None:
     if word == "TITLE":
         reply.title = rest.strip("*\"' ")
     elif word == "NOTE":
         reply.summary += [rest[:LONGEST_HEADING]] if rest else []
+    elif word.endswith("INSTALL"):
+        reply.wishes += _wishes("install" if word == "INSTALL" else "uninstall", rest)
     elif word == "UNCLEAR":
         # A question may go on in a list of choices.
         question = "\n".join(line for line in (rest, *lines) if not FENCE.match(line))
@@ -165,6 +192,11 @@ def _add_directive(reply: Reply, word: str, rest: str, known: Container[str], li
         reply.no_change = reason or "It is already so."
     elif _names_a_file(rest, known):
         _add_file_directive(reply, word, " ".join(rest[:LONGEST_HEADING].replace("`", "").split()), known)
+
+
+def _wishes(action: Action, rest: str) -> list[Wish]:
+    text = re.sub(r"[`\"']", "", rest[:LONGEST_HEADING])
+    return [Wish.parse(action, re.sub(r"[(\[]dev[)\]]", "dev", it)) for it in text.split(",") if it.strip()]
 
 
 def _names_a_file(rest: str, known: Container[str]) -> bool:
@@ -199,7 +231,7 @@ def _move(arguments: str, known: Container[str]) -> Move:
 
 def _checked(reply: Reply, known: Container[str]) -> Reply:
     reply.blocks = list(dict.fromkeys(reply.blocks))
-    if len(reply.blocks) + len(reply.deletions) + len(reply.refactorings) > MAX_BLOCKS:
+    if len(reply.blocks) + len(reply.deletions) + len(reply.refactorings) + len(reply.rewrites) > MAX_BLOCKS:
         raise Refusal(f"The reply is over the limit of {MAX_BLOCKS} edits.")
     if reply.no_change is not None and reply.has_edits:
         left_alone = mentioned_paths(reply.no_change, known)

@@ -76,8 +76,22 @@ class Judge:
             return self.survey_base(paths, with_lint=with_lint)
         return plan, survey
 
-    def errand(self, paths: Collection[str]) -> Errand:
-        plan, survey = self.survey_base(paths, with_lint=True)
+    def findings_of(self, checks: list[Check], snapshot: Snapshot) -> list[Finding]:
+        plan = Plan(checks)
+        survey = (
+            self._of_base.survey(plan, None)
+            if snapshot is self._base
+            else self._surveyor.survey(snapshot, plan)
+        )
+        for check, report in survey.reports.items():
+            if report.breakdown:
+                raise Failure(
+                    f"The check of {check.subject} {report.breakdown.ending}.", report.breakdown.tail
+                )
+        return list(dict.fromkeys(it for report in survey.reports.values() for it in report.findings))
+
+    def errand(self, paths: Collection[str], *, with_lint: bool = True) -> Errand:
+        plan, survey = self.survey_base(paths, with_lint=with_lint)
         origins = self._target.origins_in(self._base) if self._target else {}
         policy, found = Policy(self._settings.gate == "strict"), {}
         may_be_old = {

@@ -7,7 +7,7 @@ from dengine_action.context.view import View
 from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import Verdict
 from dengine_action.result import Result
-from dengine_action.run.draft import Draft
+from dengine_action.run.draft import Draft, Kept
 from dengine_action.typescript.refactoring.requests import Recipe
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -27,6 +27,7 @@ class Snag:
     refusal: str = ""
     reply: str = ""
     needs: tuple[str, ...] = ()
+    kept: Kept | None = None
 
 
 @dataclass(frozen=True)

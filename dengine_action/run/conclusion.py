@@ -5,7 +5,7 @@ from dataclasses import replace
 from dengine_action.edits.rules import non_null_assertions
 from dengine_action.gate.policy import Verdict
 from dengine_action.result import Change, Receipt, Result, counted
-from dengine_action.run.attempt import Attempt
+from dengine_action.run.attempt import Attempt, Snag
 from dengine_action.run.draft import Draft
 from dengine_action.run.job import Job
 from dengine_action.run.titles import Convention
@@ -42,11 +42,27 @@ def described(result: Result, base: Snapshot, draft: Draft) -> Result:
     return replace(result, change=change, notes=[*draft.notes])
 
 
+def gave_up(attempt: Attempt, why: str = "") -> Result:
+    snag = attempt.snag or Snag()
+    needed = f"The model needs to see {', '.join(snag.needs)}. Add it with --file, or raise max_repairs."
+    reason = needed if snag.needs else snag.refusal
+    change = (
+        Change(snag.kept.draft.title, lacks=snag.kept.lacks, wishes=snag.kept.wishes)
+        if snag.kept
+        else Change()
+    )
+    if attempt.red is None:
+        return Result("rejected", f"{reason}\n{why}".strip(), change=change)
+    repair = f"The repair was not applied. {reason}" if reason else ""
+    return Result("red", "\n".join(filter(None, (attempt.red.problem, repair, why))), change=change)
+
+
 def accounted(attempt: Attempt, base: Snapshot, receipt: Receipt) -> Result:
     """However it ended, the result carries what was tried and what it cost."""
     result = attempt.ending or Result("green", "")
     if result.outcome != "green":
-        result = described(result, base, attempt.draft)
+        kept = attempt.snag.kept if attempt.snag and result.change.lacks else None
+        result = described(result, base, kept.draft if kept else attempt.draft)
     if attempt.red:
         result = replace(result, evidence=attempt.red.evidence, log=result.log or attempt.red.log)
     return replace(result, receipt=receipt, shown=sorted(attempt.shown))

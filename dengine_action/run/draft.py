@@ -16,3 +16,12 @@ class Draft:
     """The model's own account of it."""
     trouble: tuple[Finding, ...] = ()
     """What it does to the formatter or the package manager."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A reply that was refused only for lack of these allowances, with its edits made."""
+
+    draft: Draft
+    lacks: list[str]
+    wishes: list[str]

@@ -1,30 +1,38 @@
 """From one draft of the change to the next: by a reply, a recipe, a fixer, or what the gate's tools write."""
 
+import posixpath
 import zlib
 from collections.abc import Container, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
 from dengine_action.edits.applying import Licence, apply_reply
-from dengine_action.edits.paths import check_location, check_permission
+from dengine_action.edits.paths import changes_only_dependencies, check_location, check_permission
 from dengine_action.edits.reply import Reply
 from dengine_action.gate.checks.lint import Lint
 from dengine_action.gate.fixers.fixer import Fixer
 from dengine_action.gate.fixers.formatting import formatted
 from dengine_action.gate.fixers.imports import with_missing_imports
 from dengine_action.gate.fixers.lint_fixes import with_lint_fixes
-from dengine_action.gate.fixers.lock_files import with_lock_files
+from dengine_action.gate.fixers.lock_files import with_lock_files, with_wishes
 from dengine_action.gate.gate import Gate
 from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import Verdict
-from dengine_action.result import Evidence, Finding, Match, Refusal, named
+from dengine_action.node.requirements import Wish
+from dengine_action.result import Evidence, Finding, Match, Refusal, Unallowed, named
 from dengine_action.run import changesets
-from dengine_action.run.draft import Draft
+from dengine_action.run.draft import Draft, Kept
 from dengine_action.settings import Settings
+from dengine_action.source.kinds import CODE
 from dengine_action.typescript.refactoring.requests import Move, Recipe
 from dengine_action.workspace.snapshot import Snapshot
 
 _FIXERS = (with_lock_files, formatted)
+
+
+def spelt(wish: Wish) -> str:
+    return f"{wish.action} {wish}{' dev' * wish.is_dev}"
 
 
 class Drafter:
@@ -39,8 +47,12 @@ class Drafter:
         self, draft: Draft, reply: Reply, seen: Mapping[str, Container[int]], *, mending: bool
     ) -> Draft:
         """Blocks quote the code as it was shown, so they go first and the compiler's edits follow."""
-        licence = Licence("suppressions" in self._allow, mending, self._base)
-        self._check_permission([*reply.deletions, *(block.path for block in reply.blocks)])
+        licence = Licence("suppressions" in self._allow, mending, self._base, self._gate.files)
+        if reply.wishes and "dependencies" not in self._allow:
+            raise Unallowed(f"The change needs to {named([*map(spelt, reply.wishes)])}.", "dependencies")
+        # What a manifest needs depends on what changes in it.
+        edited = [block.path for block in reply.blocks if not block.path.endswith("package.json")]
+        self._check_permission([*reply.deletions, *edited])
         applied = apply_reply(reply, draft.snapshot, seen, licence)
         self._gate.check_not_ignored([path for path in applied.changes if path not in draft.snapshot])
         new = self._followed_by(draft, draft.snapshot.changed(applied.changes), applied.matches)
@@ -50,7 +62,29 @@ class Drafter:
             if mending and isinstance(refactoring, Move):
                 raise Refusal("A repair may not move files: that can take them out of the checks.")
             new = self.with_recipe(new, refactoring)
-        return new
+        return self.with_wishes(new, reply.wishes)
+
+    def with_wishes(self, draft: Draft, wishes: Sequence[Wish]) -> Draft:
+        """In the package nearest to the edits."""
+        folders = [posixpath.dirname(it) for it in self._base.differing(draft.snapshot) if it.endswith(CODE)]
+        folder = folders[0] if folders else self._base.repo.folder
+        return self.mended(draft, [with_wishes(folder, wishes)]) if wishes else draft
+
+    def if_allowed(
+        self, draft: Draft, reply: Reply, seen: Mapping[str, Container[int]], *, mending: bool
+    ) -> Kept:
+        """The edits as they would be with each allowance that they lack. Nothing is installed."""
+        lacks = ["dependencies"] if reply.wishes and "dependencies" not in self._allow else []
+        while True:
+            drafter = copy(self)
+            drafter._allow = [*self._allow, *lacks]
+            try:
+                allowed = drafter.with_reply(draft, replace(reply, wishes=[]), seen, mending=mending)
+                return Kept(allowed, lacks, [*map(spelt, reply.wishes)])
+            except Unallowed as refusal:
+                if refusal.allowance in lacks:
+                    raise
+                lacks.append(refusal.allowance)
 
     def with_recipe(self, draft: Draft, recipe: Recipe) -> Draft:
         before = draft.snapshot
@@ -146,6 +180,8 @@ class Drafter:
 
     def _followed_by(self, draft: Draft, snapshot: Snapshot, matches: Sequence[Match]) -> Draft:
         changed = set(self._base.differing(snapshot)).intersection(draft.snapshot.differing(snapshot))
+        if "dependencies" in self._allow:
+            changed = {it for it in changed if not changes_only_dependencies(it, draft.snapshot, snapshot)}
         notes = tuple(dict.fromkeys([*draft.notes, *self._check_permission(sorted(changed))]))
         return replace(draft, snapshot=snapshot, matches=(*draft.matches, *matches), notes=notes)
 

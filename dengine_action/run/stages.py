@@ -1,6 +1,7 @@
 """The stages of a run. None raises, and each passes on an attempt that has ended."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import wraps
 
@@ -8,20 +9,21 @@ from dengine_action.context.picks import Pick, mentioned_picks
 from dengine_action.context.view import View
 from dengine_action.edits.answers import parse_audit
 from dengine_action.edits.matching import FUZZY
-from dengine_action.edits.reply import parse_reply, without_thoughts
+from dengine_action.edits.reply import Reply, parse_reply, without_thoughts
 from dengine_action.gate.gate import Gate
+from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import Verdict
 from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session, check_model_settings
 from dengine_action.plumbing.tracing import timed
-from dengine_action.result import Refusal, Result
+from dengine_action.result import Refusal, Result, Unallowed
 from dengine_action.run import fixing
 from dengine_action.run.asking import listed, picks_at
 from dengine_action.run.attempt import Answer, Attempt, Snag
 from dengine_action.run.briefing import Briefing, picks_changed, picks_needed
 from dengine_action.run.changesets import is_changeset
-from dengine_action.run.conclusion import accounted, committed
+from dengine_action.run.conclusion import accounted, committed, gave_up
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter
 from dengine_action.run.job import Job, Observer
@@ -60,7 +62,11 @@ class Stages:
         self._drafter = Drafter(gate, settings)
 
     def begin(self) -> Attempt:
-        return Attempt(self._job.start or Draft(self._gate.base), self._settings.max_repairs)
+        return Attempt(
+            self._job.start or Draft(self._gate.base),
+            self._settings.max_repairs,
+            errand=self._job.errand or Errand(),
+        )
 
     @_stage
     def select(self, attempt: Attempt) -> Attempt | Result:
@@ -84,9 +90,7 @@ class Stages:
         self._observer.step("Running the checks to find the errors")
         if not (errand := job.errand or gate.errand(job.nearby)).findings:
             return Result("no_change", "The checks find nothing to fix.")
-        attempt = (
-            replace(attempt, errand=errand) if job.errand else fixing.begun(attempt, errand, self._drafter)
-        )
+        attempt = attempt if job.errand else fixing.begun(attempt, errand, self._drafter)
         if attempt.verdict and not attempt.red:
             return attempt
         check_model_settings(self._settings)
@@ -184,7 +188,7 @@ class Stages:
     def _ended(self, attempt: Attempt, why: str = "") -> Attempt | Result:
         """On a PR, a fix is whole or nothing, since the PR would stay red."""
         keeps_progress = self._job.is_fix and not self._job.target
-        return (keeps_progress and fixing.with_what_is_mended(attempt, self._drafter)) or _gave_up(
+        return (keeps_progress and fixing.with_what_is_mended(attempt, self._drafter)) or gave_up(
             attempt, why
         )
 
@@ -242,17 +246,20 @@ class Stages:
             ]
             picks = (*picks_needed(reply.needs, snapshot), *attempt.picks, *kept)
             return replace(attempt, picks=picks, snag=Snag(needs=tuple(reply.needs)))
-        draft = self._drafter.with_reply(attempt.draft, reply, answer.view.seen, mending=is_mending)
+        try:
+            draft = self._drafter.with_reply(attempt.draft, reply, answer.view.seen, mending=is_mending)
+        except Unallowed as refusal:
+            return self._unallowed(attempt, answer, reply, refusal)
         # The edits have moved the rows that were shown.
         picks = tuple(replace(pick, kept=frozenset()) for pick in attempt.picks)
         return replace(attempt, draft=draft, picks=picks, snag=None)
 
-
-def _gave_up(attempt: Attempt, why: str = "") -> Result:
-    snag = attempt.snag or Snag()
-    needed = f"The model needs to see {', '.join(snag.needs)}. Add it with --file, or raise max_repairs."
-    reason = needed if snag.needs else snag.refusal
-    if attempt.red is None:
-        return Result("rejected", f"{reason}\n{why}".strip())
-    repair = f"The repair was not applied. {reason}" if reason else ""
-    return Result("red", "\n".join(filter(None, (attempt.red.problem, repair, why))))
+    def _unallowed(self, attempt: Attempt, answer: Answer, reply: Reply, refusal: Unallowed) -> Attempt:
+        """A repair may do without a protected file, but hardly without a package."""
+        kept, is_mending = None, bool(attempt.red) or self._job.is_fix
+        with suppress(Refusal):
+            kept = self._drafter.if_allowed(attempt.draft, reply, answer.view.seen, mending=is_mending)
+        left = 0 if kept and reply.wishes else attempt.repairs_left
+        return replace(
+            attempt, snag=Snag(str(refusal), without_thoughts(answer.text), kept=kept), repairs_left=left
+        )

@@ -1,24 +1,19 @@
-"""One bounded run for each file, with the model calls in parallel, and one change from those that pass."""
+"""A request, for each of many files: whose turn it is, and what a turn leaves for the next."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from dengine_action.context.picks import can_show
 from dengine_action.context.request import Part, Request
-from dengine_action.gate.gate import Gate, open_gate
-from dengine_action.gate.policy import Verdict
+from dengine_action.gate.gate import open_gate
 from dengine_action.plumbing.globs import matcher
-from dengine_action.result import Failure, Receipt, Refusal, Result, counted
+from dengine_action.result import Result, counted
 from dengine_action.run import pipeline
-from dengine_action.run.attempt import Attempt
-from dengine_action.run.conclusion import committed
-from dengine_action.run.draft import Draft
-from dengine_action.run.drafting import Drafter
+from dengine_action.run.batch import Batch, summed_up
+from dengine_action.run.finishing import draft_of
 from dengine_action.run.job import Job, Observer
-from dengine_action.run.stages import Stages
-from dengine_action.run.stopping import guarded
+from dengine_action.run.needles import may_match, needle_in
 from dengine_action.settings import Settings, Task
 from dengine_action.typescript.refactoring.recipes import recipe_for
 from dengine_action.typescript.refactoring.requests import FixImports
@@ -26,7 +21,7 @@ from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
 
 DECLINED = "declined"
-_PARALLEL_CALLS = 8
+_FILES_READ_AT_ONCE = 200
 
 Progress = dict[str, list[str]]
 """For each file that had its turn, the blob ids that need no other (as found, as changed), or DECLINED."""
@@ -36,146 +31,73 @@ Progress = dict[str, list[str]]
 class Swept:
     result: Result
     progress: Progress
-    failures: dict[str, Result]
+    failures: dict[str, Result] = field(default_factory=dict)
     is_blocked: bool = False
     """The base is red, which is no fault of these files: they keep their turn."""
+    patches: dict[str, str] = field(default_factory=dict)
+    """Edits that were paid for, and whose turn was cut short."""
+
+    @classmethod
+    def of(
+        cls, result: Result, endings: dict[str, Result], progress: Progress, base: Snapshot, after: Snapshot
+    ) -> "Swept":
+        """A file needs no other turn while it is as in `base` or in `after`."""
+        if result.outcome == "red" and result.evidence.was_already_red:
+            return cls(result, progress, is_blocked=True)
+        done = {path: [base.oid(path), after.oid(path)] for path, it in endings.items() if not it.retryable}
+        kept = {path: oids for path, oids in progress.items() if path in base}
+        failures = {path: it for path, it in endings.items() if it.exit_code}
+        patches = {path: it.change.diff for path, it in failures.items() if it.retryable and it.change.diff}
+        return cls(result, kept | done, failures, patches=patches)
 
 
-def sweep(task: Task, base: Snapshot, progress: Progress, settings: Settings, observer: Observer) -> Swept:
-    batch = _next_batch(task, base, progress)
-    if not batch:
-        return Swept(Result("no_change", "Every matching file has had its turn."), progress, {})
+def sweep(
+    task: Task,
+    base: Snapshot,
+    progress: Progress,
+    patches: Mapping[str, str],
+    settings: Settings,
+    observer: Observer,
+) -> Swept:
+    needle = needle_in(task.request)
+    waiting = (
+        it for it in due(task, base, base, progress) if not needle or may_match(needle, it, base.text(it))
+    )
+    if not (batch := list(islice(waiting, task.limit))):
+        lacking = f", or has no `{needle}`" if needle else ""
+        return Swept(Result("no_change", f"Every matching file has had its turn{lacking}."), progress)
     observer.step(f"Sweeping {counted(len(batch), 'file')}")
     if isinstance(recipe_for(task.request, batch, base), FixImports):
         result = pipeline.run(Job(Request(task.request), tuple(batch)), base, settings, observer)
         endings = dict.fromkeys(batch, result)
     else:
+        jobs = {path: resumed(_job_for(path, task), patches.get(path, ""), base) for path in batch}
         with open_gate(base, settings) as gate:
-            result, endings = _Sweep(task, batch, gate, settings).run()
-    if result.outcome == "red" and result.evidence.was_already_red:
-        return Swept(result, progress, {}, is_blocked=True)
+            green, endings = Batch(jobs, gate, settings).run()
+            result = summed_up(green, endings, jobs[batch[0]], gate, settings)
     after = Snapshot(base.repo, commit) if (commit := result.change.commit) else base
-    done = {
-        path: [base.oid(path), after.oid(path)] for path, ending in endings.items() if not ending.retryable
-    }
-    kept = {path: oids for path, oids in progress.items() if path in base}
-    return Swept(result, kept | done, {path: ending for path, ending in endings.items() if ending.exit_code})
+    return Swept.of(result, endings, progress, base, after)
 
 
-def _next_batch(task: Task, base: Snapshot, progress: Progress) -> list[str]:
+def _job_for(path: str, task: Task) -> Job:
+    return Job(
+        Request(task.request, (Part(f"Do this only for {path}."),)), (*task.files, path), unattended=True
+    )
+
+
+def resumed(job: Job, patch: str, base: Snapshot) -> Job:
+    draft = draft_of(patch, base) if patch else None
+    return replace(job, start=draft, is_settled=True) if draft else job
+
+
+def due(task: Task, paths: Iterable[str], base: Snapshot, progress: Progress) -> Iterable[str]:
     """Files that were never tried come before those that changed since, so that a sweep always ends."""
-    folder, matches = base.repo.folder, matcher(task.each)
-    paths = [path for path in base if is_within(path, folder) and matches(path.removeprefix(f"{folder}/"))]
+    folder, matches = base.repo.folder, matcher(task.each or ["**"])
+    wanted = (path for path in paths if is_within(path, folder) and matches(path.removeprefix(f"{folder}/")))
     pending = sorted(
-        (path for path in paths if {base.oid(path), DECLINED}.isdisjoint(progress.get(path, ()))),
+        (path for path in wanted if {base.oid(path), DECLINED}.isdisjoint(progress.get(path, ()))),
         key=progress.__contains__,
     )
-    base.preload(pending[: task.limit])
-    batch: list[str] = []
-    for path in pending:
-        if len(batch) < task.limit and can_show(path, base):
-            batch.append(path)
-    return batch
-
-
-def _drafted(stages: Stages, attempt: Attempt) -> Attempt:
-    return stages.apply(stages.propose(stages.select(attempt)))
-
-
-class _Sweep:
-    def __init__(self, task: Task, batch: list[str], gate: Gate, settings: Settings) -> None:
-        self._task = task
-        self._gate = gate
-        self._settings = settings
-        self._drafter = Drafter(gate, settings)
-        self._stages = {path: Stages(self._job_for(path), gate, settings, Observer()) for path in batch}
-        self._attempts = {path: stages.begin() for path, stages in self._stages.items()}
-        self._passed: list[str] = []
-        self._green: tuple[Verdict, Draft] | None = None
-
-    def _job_for(self, path: str) -> Job:
-        request = Request(self._task.request, (Part(f"Do this only for {path}."),))
-        return Job(request, (*self._task.files, path), unattended=True)
-
-    def run(self) -> tuple[Result, dict[str, Result]]:
-        """The sweep's result, and each file's."""
-        if stopped := guarded(self._advance):
-            self._end([*self._attempts], stopped)
-            self._green = None
-        endings = {path: self._stages[path].result_of(attempt) for path, attempt in self._attempts.items()}
-        return self._summary(endings), endings
-
-    def _advance(self) -> None:
-        base = self._gate.base
-        self._gate.warm_up([*self._attempts])
-        self._in_parallel(self._going, _drafted)
-        attempts = ((path, self._attempts[path]) for path in self._going)
-        self._gather([path for path, it in attempts if not it.snag and base.differing(it.draft.snapshot)])
-        self._in_parallel([path for path in self._going if path not in self._passed], pipeline.settle)
-        self._in_parallel(self._going, Stages.audit)
-        if self._going != self._passed:
-            self._passed, self._green = [], None
-            self._gather(self._going)
-        clash = "It passes alone, but not with the sweep's other changes. It gets another turn."
-        self._end(set(self._going) - set(self._passed), Result("no_change", clash, retryable=True))
-
-    @property
-    def _going(self) -> list[str]:
-        return [path for path, attempt in self._attempts.items() if attempt.ending is None]
-
-    def _end(self, paths: Iterable[str], ending: Result) -> None:
-        self._attempts |= {path: replace(self._attempts[path], ending=ending) for path in paths}
-
-    def _in_parallel(self, paths: list[str], stage: Callable[[Stages, Attempt], Attempt]) -> None:
-        pool = ThreadPoolExecutor(_PARALLEL_CALLS)
-        try:
-            attempts = pool.map(lambda path: stage(self._stages[path], self._attempts[path]), paths)
-            self._attempts |= dict(zip(paths, attempts, strict=True))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-    def _gather(self, paths: list[str]) -> None:
-        """Adds all that pass together. One compile does it when all are good; halving finds the bad ones."""
-        if not paths:
-            return
-        base = self._gate.base
-        together: Snapshot | None = self._green[1].snapshot if self._green else base
-        for path in paths:
-            together = together and together.merged(base, self._attempts[path].draft.snapshot)
-        with suppress(Failure, Refusal):
-            if together is not None:
-                verdict, draft = self._drafter.judged(self._drafter.mended(Draft(together)))
-                if verdict.evidence.was_already_red:
-                    self._end(paths, Result("red", verdict.problem, evidence=verdict.evidence))
-                    return
-                if not verdict.problem:
-                    self._passed, self._green = self._passed + paths, (verdict, draft)
-                    return
-        if len(paths) > 1:
-            self._gather(paths[: len(paths) // 2])
-            self._gather(paths[len(paths) // 2 :])
-
-    def _summary(self, endings: dict[str, Result]) -> Result:
-        failed = {path: ending for path, ending in endings.items() if ending.exit_code}
-        if self._green:
-            verdict, together = self._green
-            drafts = [*(self._attempts[path].draft for path in self._passed), together]
-            matches = tuple(match for draft in drafts for match in draft.matches)
-            notes = tuple(dict.fromkeys(note for draft in drafts for note in draft.notes))
-            summary = tuple(
-                f"{path}: {line}" for path in self._passed for line in self._attempts[path].draft.summary
-            )
-            whole = Draft(together.snapshot, matches, notes, summary=summary)
-            result = committed(
-                self._job_for(self._passed[0]), self._gate.base, whole, verdict, self._settings
-            )
-        elif failed:
-            result = max(failed.values(), key=lambda it: (it.evidence.was_already_red, it.exit_code))
-        else:
-            result = Result("no_change", f"Nothing to do in {counted(len(endings), 'file')}.")
-        left_out = [
-            f"{path} was left out ({it.outcome}): {it.message.splitlines()[0]}" for path, it in failed.items()
-        ]
-        return replace(
-            result.noting(*left_out), receipt=Receipt.total([it.receipt for it in endings.values()])
-        )
+    for at in range(0, len(pending), _FILES_READ_AT_ONCE):
+        base.preload(some := pending[at : at + _FILES_READ_AT_ONCE])
+        yield from (path for path in some if can_show(path, base))

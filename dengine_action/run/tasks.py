@@ -6,6 +6,7 @@ from dengine_action.context.request import Request
 from dengine_action.gate.gate import open_gate
 from dengine_action.result import Result
 from dengine_action.run import pipeline
+from dengine_action.run.burn_down import burn_down
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.records import TaskRecord, task_signature
 from dengine_action.run.sweep import DECLINED, sweep
@@ -21,18 +22,19 @@ def take_turn(
 ) -> tuple[Result, TaskRecord]:
     signature = task_signature(task, settings)
     if record.signature != signature:
-        is_reworded = record.request != task.request
+        is_reworded = record.request != task.wording
         record = record.reopened(
             [it for it, oids in record.progress.items() if is_reworded or DECLINED not in oids]
         )
-    record = replace(record, request=task.request, signature=signature)
-    if not task.each:
+    record = replace(record, request=task.wording, signature=signature)
+    if not task.goes_by_files:
         result = pipeline.run(
             Job(Request(task.request), tuple(task.files), unattended=True), base, settings, observer
         )
         paths = [*result.shown, *result.change.files] or [_MANIFEST]
         return result, replace(record, inputs=_inputs_of(result, paths, base))
-    swept = sweep(task, base, record.progress, settings, observer)
+    turn = burn_down if task.fix or Job(Request(task.request)).is_fix else sweep
+    swept = turn(task, base, record.progress, {}, settings, observer)
     had_no_turn = {path for path, oids in swept.progress.items() if record.progress.get(path) == oids}
     failures = {path: why for path, why in record.failures.items() if path in had_no_turn}
     failures |= {path: ending.message for path, ending in swept.failures.items()}

@@ -124,8 +124,10 @@ class Snapshot:
 
     def replayed(self, before: str, after: str) -> "Snapshot | None":
         """This tree plus the change between two revisions, or None on a conflict."""
+        return self.patched(self.repo.git.raw("diff-tree", "-p", "--binary", "--full-index", before, after))
+
+    def patched(self, patch: bytes) -> "Snapshot | None":
         with _index_of(self) as (git, _):
-            patch = git.raw("diff-tree", "-p", "--binary", "--full-index", before, after)
             try:
                 git("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
             except GitFailure as failure:

@@ -12,7 +12,7 @@ from dengine_action.gate.linters import LINTERS
 from dengine_action.gate.linters.linter import Linter
 from dengine_action.node.dependencies import shapes_an_install
 from dengine_action.node.workbench import Workbench
-from dengine_action.result import Finding
+from dengine_action.result import Finding, counted
 from dengine_action.source.kinds import CODE
 from dengine_action.source.layout import Layout
 from dengine_action.source.scripts.expanding import steps_of_command
@@ -46,17 +46,22 @@ class Lint(Check):
         present = [path for path in self.files if path in bench.snapshot]
         if not (present or self.is_whole or self.probe):
             return Report(self.linter.name)
-        finished = self.started(bench, present or [self.probe], *self.linter.reporting)
-        found = self.linter.findings_in(finished.output, self.step, bench.worktree)
-        if finished.stopped_because or not (finished.ok or found):
-            return Report(self.linter.name, breakdown=finished)
-        return Report(self.linter.name, [it for it, binds in found if self._counts(it, binds)])
+        findings = []
+        for finished in self.started(bench, present or [self.probe], *self.linter.reporting):
+            found = self.linter.findings_in(finished.output, self.step, bench.worktree)
+            if finished.stopped_because or not (finished.ok or found):
+                return Report(self.linter.name, breakdown=finished)
+            findings += [it for it, binds in found if self._counts(it, binds)]
+        return Report(self.linter.name, findings)
 
-    def started(self, bench: Workbench, paths: list[str], *options: str) -> Finished:
+    def started(self, bench: Workbench, paths: list[str], *options: str) -> list[Finished]:
         named = [f"./{relative(path, self.folder)}" for path in paths]
-        is_all = self.is_whole or len(named) > _MOST_NAMED_FILES
-        words = [*self.linter.only(self.rule), *options, *((self.places or ["."]) if is_all else named)]
-        return bench.commands.run(replace(self.step, tokens=(*self.step.tokens, *map(shlex.quote, words))))
+        batches = [named[at : at + _MOST_NAMED_FILES] for at in range(0, len(named), _MOST_NAMED_FILES)]
+        start = (*self.step.tokens, *map(shlex.quote, (*self.linter.only(self.rule), *options)))
+        return [
+            bench.commands.run(replace(self.step, tokens=(*start, *map(shlex.quote, batch))))
+            for batch in ([list(self.places or ["."])] if self.is_whole else batches)
+        ]
 
     def _counts(self, finding: Finding, binds: bool) -> bool:
         if not (self.is_whole or finding.file in self.files):
@@ -76,7 +81,8 @@ class Lint(Check):
 
     @property
     def subject(self) -> str:
-        return f"Lint of {self.folder or 'the repo' if self.is_whole else 'the changed files'}"
+        files = self.folder or "the repo" if self.is_whole else counted(len(self.files), "file")
+        return f"{self.rule or 'Lint'} in {files}"
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,33 @@ class Project(Check):
 
 
 @dataclass(frozen=True)
+class Stricter(Project):
+    """With one more compiler option than its config has."""
+
+    option: str = ""
+
+    def run(self, bench: Workbench) -> Report:
+        project = bench.layout.configs[self.configs[0]]
+        _build_references(bench, project)
+        return _compile(
+            bench, self.folder, ["-p", project.path, *_NO_EMIT, *([f"--{self.option}"] * bool(self.option))]
+        )
+
+    @property
+    def writes(self) -> bool:
+        return True
+
+    @property
+    def subject(self) -> str:
+        return f"{self.configs[0]} with {self.option}"
+
+
+def _build_references(bench: Workbench, project: TsConfig) -> None:
+    if paths := list(filter(bench.layout.configs.__contains__, project.references)):
+        _compile(bench, project.folder, ["-b", *paths])
+
+
+@dataclass(frozen=True)
 class LinkedProjects(Project):
     """References resolve through built declarations, so they are built."""
 
@@ -80,10 +107,7 @@ class LooseFiles(Project):
         paths = [path for path in self.files if path in bench.snapshot]
         if not paths or (project := bench.layout.configs.get(self.configs[0])) is None:
             return Report("tsc")
-        if project.references:
-            _compile(
-                bench, self.folder, ["-b", *filter(bench.layout.configs.__contains__, project.references)]
-            )
+        _build_references(bench, project)
         owned = self.neighbours or filter(project.owns, (*bench.layout.code_files, *bench.generated))
         files = [*paths, *(path for path in owned if _may_declare_globals(path, bench))]
         report = _compile_files(bench, project, files, skipLibCheck=True)

@@ -3,16 +3,23 @@
 import posixpath
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain, takewhile
 
 from dengine_action.gate.testing.jest import Jest
 from dengine_action.gate.testing.node_test import NodeTest
 from dengine_action.gate.testing.runner import Results, Runner
 from dengine_action.gate.testing.vitest import Vitest
 from dengine_action.node.dependencies import shapes_an_install
+from dengine_action.node.generators import build_of
 from dengine_action.node.workbench import Workbench
 from dengine_action.source.kinds import SCRIPTS, TEST_CONFIGS, is_test
 from dengine_action.source.layout import Layout
+from dengine_action.source.packages import Package
+from dengine_action.source.scripts.expanding import steps_of_script
+from dengine_action.source.scripts.purposes import may_shape_types, speaks_of_building, speaks_of_generating
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.scripts.tools import Use, steps_around
 from dengine_action.workspace.paths import is_within
@@ -35,11 +42,34 @@ class Suite:
     probe: str = ""
     """Where none of the paths exists yet, this test shows whether the runner works at all."""
 
+    def builds(self, layout: Layout) -> list[Step]:
+        """Of the siblings that its package uses, and those that its script runs first."""
+        step, tested = (
+            self.runner.use.step,
+            [it for it in self.paths or layout.code_files if is_within(it, self.runner.folder)],
+        )
+        users = list(dict.fromkeys(package for path in tested for package in layout.packages.above(path)[:1]))
+        used: list[Package] = []
+        for package in chain(users, used):
+            used += [it for it in layout.packages.used_by(package) if it not in used]
+        order = TopologicalSorter({it: layout.packages.used_by(it) for it in used})
+        with suppress(CycleError):
+            used = list(order.static_order())
+        script = steps_of_script(step.trail[0], layout) if step.trail else []
+        earlier = takewhile(lambda it: not self.runner.use_in(it), script)
+        own = [it for it in earlier if may_shape_types(it) and _makes_files(it)]
+        return [*(it for package in used for it in build_of(package, layout)), *own]
+
     def run(self, bench: Workbench) -> Results:
         present = [path for path in self.paths if path in bench.snapshot]
         if self.paths and not present:
             return self.runner.run(bench, [self.probe]) if self.probe in bench.snapshot else Results()
         return self.runner.run(bench, present, related=self.related)
+
+
+def _makes_files(step: Step) -> bool:
+    said = f"{step.trail[-1].name} {step.text}"
+    return speaks_of_building(said) or speaks_of_generating(said)
 
 
 def is_test_file(path: str) -> bool:

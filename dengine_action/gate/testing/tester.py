@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from dengine_action.gate.policy import Verdict
 from dengine_action.gate.testing.blame import cannot_run, failed_before
 from dengine_action.gate.testing.proof import proving, with_tests_only
-from dengine_action.gate.testing.runner import WHOLE_RUN, Results, TestId, files_of
+from dengine_action.gate.testing.runner import WHOLE_FILE, WHOLE_RUN, Results, Runner, TestId, files_of
 from dengine_action.gate.testing.suites import Suite, is_test_file, suites_for
 from dengine_action.node.workbench import Workbench
 from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Evidence, Finding, counted, named
 from dengine_action.source.kinds import CODE, is_test
+from dengine_action.source.scripts.steps import Step
 from dengine_action.workspace.snapshot import Snapshot
 
 # A test that passes in any of these is flaky.
@@ -37,6 +38,7 @@ class Tester:
         self._base = bench.base.snapshot
         self._reference = reference or self._base
         self._known: dict[Suite, Results] = {}
+        self._builds: dict[Runner, list[Step]] = {}
 
     def failures(self, near: Collection[str], prepare: Prepare) -> list[Finding]:
         """What a fix is to mend."""
@@ -64,9 +66,17 @@ class Tester:
         return Verdict(evidence=replace(evidence, proven=proven, unproven="" if proven else unproven))
 
     def _run(self, suite: Suite, snapshot: Snapshot, prepare: Prepare) -> Results:
+        """The repo's builds are put off until a test fails to load."""
         prepare(snapshot)
+        self._bench.generate(self._builds.get(suite.runner, []))
         with timed(f"{suite.runner.name} in {suite.runner.folder or 'the repo'}"):
-            return suite.run(self._bench)
+            results = suite.run(self._bench)
+        if suite.runner in self._builds or not any(
+            it == WHOLE_RUN or it.name == WHOLE_FILE for it in results.failed
+        ):
+            return results
+        self._builds[suite.runner] = suite.builds(self._bench.layout)
+        return self._run(suite, snapshot, prepare) if self._builds[suite.runner] else results
 
     def _outcome(
         self, suite: Suite, snapshot: Snapshot, prepare: Prepare, is_due: Callable[[TestId], bool]
