@@ -82,7 +82,7 @@ def _is_public_name(path: str, text: str, token: Specifier) -> bool:
 
 
 def _is_prose(path: str, text: str, start: int, lead: str) -> bool:
-    if _PROSE.search(path) or re.search(r"https?:\Z", lead):
+    if _PROSE.search(path) or (lead.endswith(":") and text.startswith("//", start)):
         return True
     if is_parsable(path, text):
         offset = len(encode(text[:start]))
@@ -117,9 +117,11 @@ class _Reading:
         return self.file.endswith(CODE) and not is_config_script(self.file) and not is_attribute
 
     @property
-    def _is_a_whole_value(self) -> bool:
-        """Or follows a variable. Otherwise, a leading slash is that of a URL or a pattern."""
-        return self.lead.endswith(("'", '"', "`", "}"))
+    def _may_end_a_path(self) -> bool:
+        """Of a bare file name: it follows a variable, an escaped slash, or the other parts of a join."""
+        if self.stem.startswith("/"):
+            return self.lead.endswith(("'", '"', "`", "}", "\\"))
+        return not self._is_program or bool(re.search(r"""[,(]\s*["'`]\Z""", self.lead))
 
     @property
     def _has_extension(self) -> bool:
@@ -175,7 +177,7 @@ class _Reading:
             return False
         if "/" not in written:
             namesakes = [it for it in self.layout.snapshot if posixpath.basename(it) == written]
-            return namesakes == [self.target] and (not self.stem.startswith("/") or self._is_a_whole_value)
+            return namesakes == [self.target] and self._may_end_a_path
         inner = (relative(self.target, it.folder) for it in packages.above(self.target))
         is_below = any("/" in it and written.endswith(f"/{it}") for it in inner)
         is_tracked = any(it.endswith(f"/{written}") and it != self.target for it in self.layout.snapshot)
