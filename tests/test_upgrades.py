@@ -107,6 +107,17 @@ def test_the_model_is_briefed_and_each_version_is_installed_once(registry, tmp_p
 
 
 @pytest.mark.slow
+def test_errors_in_the_package_itself_cost_no_tokens(registry, tmp_path, model):
+    repo = outdated_repo(registry, tmp_path)
+    registry.publish("store", "3.0.0", {"index.d.ts": f"{OLD}export type Later = <;\n"})
+
+    ran = online(repo, "upgrade", "store", model=model)
+
+    assert (ran.outcome, model.kinds) == ("red", []), ran
+    assert "node_modules/store/index.d.ts" in ran.result["message"]
+
+
+@pytest.mark.slow
 def test_every_call_fits_however_many_errors_there_are(registry, tmp_path, model):
     calls = "".join(f"export const names{n} = new Store().findByIds([{n}]);\n" for n in range(20))
     files = {f"src/many/{n}.ts": f"import {{ Store }} from 'store';\n{calls}" for n in range(40)}
@@ -215,7 +226,7 @@ def test_a_listing_has_each_kind_before_more_places_of_any():
 
 def test_release_notes_keep_an_example_with_its_sentence():
     notes = "## [3.0.0](a)\n- `open` is gone.\n## 2.0.0\nCall `open` so:\n\n```js\n# a\n\nb\n```\n"
-    found = matching_notes({"CHANGELOG.md": notes}, Bump("a", "1.0.0", "2.0.0"), ["open"], 500)
+    found = matching_notes({"CHANGELOG.md": notes}, Bump("a", "1.0.0", "2.0.0"), {"open": 1}, 500)
     assert found == "# 2.0.0\nCall `open` so:\n```js\n# a\n\nb\n```"
 
 

@@ -26,7 +26,7 @@ _LONGEST_COMMENT = 260
 _MOST_OF_A_NAME = 3
 _MOST_MEMBERS = 8
 _MOST_LISTED = 50
-_SIMILAR = 62
+_SIMILAR = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +94,9 @@ class Difference:
         self.new = new
         self._elsewhere = elsewhere
 
-    def has_changed(self, name: str) -> bool:
-        """Some declaration of this name is no longer as it was."""
-        return bool(_missing(self.old.of(name), self.new.of(name)))
+    def has_changed(self, name: str, beside: Sequence[str]) -> bool:
+        """`beside` are the names around it, which may hold its owner's."""
+        return bool(_likeliest(_missing(self.old.of(name), self.new.of(name)), beside))
 
     def is_gone(self, name: str) -> bool:
         return bool(self.old.of(name)) and not self.new.of(name)
@@ -107,32 +107,44 @@ class Difference:
         for name in names:
             old, new = self.old.of(name), self.new.of(name)
             gone = _likeliest(_missing(old, new), names)
-            shown = _likeliest(_missing(new, old) or new, [*names, *(it.owner for it in gone)])
-            for it in shown or _likeliest(self._elsewhere.of(name) if old else [], names):
-                yield True, it, self._in_brief(it, names)
-                referred += NAME.findall(it.text[:_LONGEST_DECLARATION])
+            owners = {it.owner for it in gone}
+            shown = [it for it in _missing(new, old) or new if it.owner in owners or it.owner in ("", *names)]
+            if not shown and not any(it.owner in names for it in gone):
+                moved = [it for it in self._elsewhere.of(name) if old and not it.owner]
+                shown = _likeliest(_missing(new, old), names) or moved
+            for it in shown[:_MOST_OF_A_NAME]:
+                yield from ((True, each, self._in_brief(each, names)) for each in (it, *self._bases(it)))
+                is_a_class = "class" in it.node.type
+                referred += NAME.findall(
+                    it.text.partition(" {")[0] if is_a_class else it.text[:_LONGEST_DECLARATION]
+                )
             for it in gone:
                 is_removed = not any(each.owner == it.owner for each in new)
                 if is_removed or "@deprecated" in it.comment or (it is gone[0] and not it.members):
                     yield False, it, it.written()
                 if is_removed:
-                    referred += NAME.findall(it.remark) if "@deprecated" in it.comment else []
                     yield from ((True, each, self._in_brief(each, names)) for each in self._successors(it))
-        for name in dict.fromkeys(it for it in referred if it not in names):
-            for it in _missing(self.new.of(name), self.old.of(name))[:_MOST_OF_A_NAME]:
-                if not it.owner or (it.owner in names and name[0].islower()):
-                    yield True, it, self._in_brief(it, names)
+        for name in dict.fromkeys(it for it in referred if it not in names and len(it) > 2):
+            changed = [it for it in _missing(self.new.of(name), self.old.of(name)) if not it.owner]
+            yield from ((True, it, self._in_brief(it, names)) for it in changed[:1])
+
+    def _bases(self, declared: Declared) -> list[Declared]:
+        """What it newly extends, which may hold the members that it has lost."""
+        now, *before = (set(_extended(it)) for it in (declared, *self.old.of(declared.name)))
+        return [it for name in sorted(now.difference(*before)) for it in self.new.of(name) if it.members][:1]
 
     def _successors(self, gone: Declared) -> list[Declared]:
         """What its deprecation names, and what has a similar name in the same place."""
         advised = NAME.findall(gone.remark) if "@deprecated" in gone.comment else []
-        peers = (it for each in self.new.named.values() for it in each[:9] if it.owner == gone.owner)
+        peers = (it for each in self.new.named.values() for it in each if it.owner == gone.owner)
         scores = {
-            it: 100 * (it.name in advised) + fuzz.WRatio(it.name, gone.name) + 10 * (not self.old.of(it.name))
+            it: 100 * (it.name in advised)
+            + fuzz.token_set_ratio(_words(it.name), _words(gone.name))
+            + 15 * (not self.old.of(it.name))
             for it in peers
-            if len(it.name) > 2
+            if it.name[:1].isupper() == gone.name[:1].isupper() or it.name in advised
         }
-        ranked = sorted((it for it in scores if scores[it] >= _SIMILAR + 10), key=lambda it: -scores[it])
+        ranked = sorted((it for it in scores if scores[it] >= _SIMILAR), key=lambda it: -scores[it])
         return ranked[:_MOST_OF_A_NAME]
 
     def _in_brief(self, declared: Declared, names: Sequence[str]) -> str:
@@ -145,7 +157,7 @@ class Difference:
         full = changed[:_MOST_MEMBERS]
         rest = [*dict.fromkeys(it.name for it in (*changed, *declared.members) if it not in full)]
         others = [f"/* also: {', '.join(rest[:_MOST_LISTED])} */"] if rest else []
-        body = "; ".join([*(it.text[: _LONGEST_DECLARATION // 2] for it in full), *others])
+        body = "; ".join([*(it.text[: _LONGEST_DECLARATION // 2].rstrip(";") for it in full), *others])
         return declared.written(f"{declared.text.partition(' {')[0][:_LONGEST_DECLARATION]} {{ {body} }}")
 
 
@@ -158,3 +170,12 @@ def _likeliest(declared: Sequence[Declared], names: Sequence[str]) -> list[Decla
     """A member's name may be common, so its owner decides."""
     near = [it for it in declared if not it.owner or it.owner in names]
     return list(near or (declared if len(declared) <= 2 * _MOST_OF_A_NAME else []))[:_MOST_OF_A_NAME]
+
+
+def _extended(declared: Declared) -> list[str]:
+    heading = re.sub(r"<[^<>]*>", "", declared.text[:_LONGEST_DECLARATION].partition(" {")[0])
+    return NAME.findall(heading.partition(" extends ")[2]) if declared.members else []
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]*[a-z\d]+|[A-Z]+", name)).lower()

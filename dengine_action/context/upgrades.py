@@ -26,6 +26,7 @@ from dengine_action.workspace.snapshot import Snapshot
 _Item = TypeVar("_Item")
 _MOST_KINDS = 12
 _MOST_NAMES = 40
+_MOST_IMPORTED_NAMES = 8
 _MOST_ENTRY_POINTS = 30
 _MOST_EXPORT_CHARS = 700
 _FEW_FILES = 4
@@ -52,6 +53,21 @@ class Upgraded:
         )
 
 
+@dataclass(frozen=True)
+class _Trace:
+    """What leads from the findings into one package."""
+
+    names: list[str]
+    at_fault: list[str]
+    """Those of the names that stand where a finding is, or that are gone."""
+    changed: list[str]
+    has_failed_import: bool
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {it: 1 if it in self.at_fault else 0.4 for it in self.names}
+
+
 def importers_of(name: str, snapshot: Snapshot) -> dict[str, list[str]]:
     """The specifiers with which each file imports or mocks the package."""
     paths = [it for it in snapshot.mentioning(name) if it.endswith(CODE) and not is_vendored(it)]
@@ -71,15 +87,26 @@ class Breakage:
         self._layout = layout
         self._kinds = kinds_of(findings)
         self._sources: dict[str, Source] = {}
-        self._importers = {path for it in packages for path in importers_of(it.name, snapshot)}
-        examples = [kind[0] for kind in self._kinds[:_MOST_KINDS]]
-        self._import_failed = not findings or any(_IMPORT_FAILED.fullmatch(it.code) for it in examples)
-        self._at_fault = _in_turns(names_at(it, snapshot) for it in examples)
-        named = _in_turns([*names_at(it, snapshot), *names_in(it)] for it in examples)
-        self._is_explained = any(map(self._has_changed, named)) or (self._import_failed and bool(findings))
-        self._at_fault += [it for it in named if self._is_gone(it)]
-        imported = _in_turns(self._imported_in(path) for path in self._suspects)
-        self._names = [*dict.fromkeys([*named, *imported[:8]])][:_MOST_NAMES]
+        self._importers = {it: {*importers_of(it.name, snapshot)} for it in packages}
+        self._examples = [kind[0] for kind in self._kinds[:_MOST_KINDS]]
+        self._traces = {it: self._trace_in(it) for it in packages}
+        self._is_explained = any(it.changed or it.has_failed_import for it in self._traces.values())
+
+    def _trace_in(self, package: Upgraded) -> _Trace:
+        """A finding in a file that imports only other packages of the upgrade is put down to those."""
+        importers, known = self._importers[package], package.difference
+        others = {path for it in self._importers.values() for path in it} - importers
+        examples = [it for it in self._examples if it.file not in others]
+        at_fault = _in_turns(names_at(it, self._snapshot) for it in examples)
+        named = _in_turns([*names_at(it, self._snapshot), *names_in(it)] for it in examples)
+        at_fault += [it for it in named if known.is_gone(it) and it not in at_fault]
+        changed = [it for it in named if known.has_changed(it, named)]
+        is_suspect = not changed and (examples or not self._examples)
+        suspects = [it for it in self._suspects if it in importers and is_suspect]
+        imported = _in_turns(map(self._imported_in, suspects))[:_MOST_IMPORTED_NAMES]
+        names = [*dict.fromkeys([*named, *imported])][:_MOST_NAMES]
+        has_failed_import = any(_IMPORT_FAILED.fullmatch(it.code) for it in examples)
+        return _Trace(names, at_fault, changed, has_failed_import)
 
     def declarations(self, room: int) -> list[Part]:
         sections: dict[tuple[Upgraded, bool], dict[str, list[str]]] = {}
@@ -97,9 +124,10 @@ class Breakage:
         ]
 
     def _declarations_of(self, package: Upgraded) -> Iterator[tuple[Upgraded, bool, str, str]]:
-        if self._import_failed or not self._is_explained:
+        trace = self._traces[package]
+        if trace.has_failed_import or not self._is_explained:
             yield from ((package, True, path, line) for path, line in _way_in(package))
-        for is_new, declared, line in package.difference.lines(self._names):
+        for is_new, declared, line in package.difference.lines(trace.names):
             yield package, is_new, declared.path, line
 
     def notes(self, pull: Part | None, room: int) -> list[Part]:
@@ -108,12 +136,12 @@ class Breakage:
         if pull:
             # Its headings may give the versions of any of the packages.
             span = self._packages[0].bump if len(self._packages) == 1 else Bump("", "0.0.0", "99999.0.0")
-            text = matching_notes({"": pull.text}, span, self._names, room * 2 // 3)
+            weights = {name: it for trace in self._traces.values() for name, it in trace.weights.items()}
+            text = matching_notes({"": pull.text}, span, weights, room * 2 // 3)
             parts.append(_outside("release notes in the PR", pull.author or "its author", text))
         for package in self._packages:
-            known, left = package.difference, room - sum(len(it.text) for it in parts)
-            names = [it for it in self._names if known.old.of(it) or known.new.of(it) or it in self._at_fault]
-            text = matching_notes(package.new.notes, package.bump, names, left)
+            left = room - sum(len(it.text) for it in parts)
+            text = matching_notes(package.new.notes, package.bump, self._traces[package].weights, left)
             parts.append(_outside("notes", f"{package.bump.name} {package.bump.new}", text))
         return [it for it in parts if it.text]
 
@@ -140,16 +168,22 @@ class Breakage:
 
     def _other_uses(self) -> Iterator[tuple[str, str, range]]:
         """No check sees a call in JavaScript, or on `any`."""
-        for name in dict.fromkeys(filter(self._has_changed, self._at_fault)):
-            is_member = all(it.owner for each in self._packages for it in each.difference.old.of(name))
+        changed = (
+            (it, name)
+            for it, trace in self._traces.items()
+            for name in trace.changed
+            if name in trace.at_fault
+        )
+        for package, name in changed:
+            is_member = all(it.owner for it in package.difference.old.of(name))
             use = re.compile(
                 rf"(?:[.'\"]|^\s*(?={name}:)){whole_name(name)}" if is_member else whole_name(name)
             )
             # A plain word may mean anything in a file that does not import the package.
-            is_distinct = self._is_gone(name) or not name.islower()
+            is_distinct = package.difference.is_gone(name) or not name.islower()
             for path in self._snapshot.mentioning(name):
                 is_code = path.endswith(CODE) and not is_vendored(path) and can_show(path, self._snapshot)
-                if is_code and (path in self._importers or (is_member and is_distinct)):
+                if is_code and (path in self._importers[package] or (is_member and is_distinct)):
                     yield from self._uses(path, use, f"uses {name}")
         if not self._is_explained:
             for path in self._suspects:
@@ -171,7 +205,7 @@ class Breakage:
     @cached_property
     def _suspects(self) -> list[str]:
         """The package's importers, the nearest to a finding first. A test fails far from its cause."""
-        examples = [kind[0] for kind in self._kinds[:_MOST_KINDS]]
+        examples = self._examples
         near = [pick.path for it in examples for pick in mentioned_picks(it.message, self._snapshot)]
         near += [path for path, _ in placed(examples, self._snapshot)]
         near += [
@@ -179,7 +213,8 @@ class Breakage:
             for path in dict.fromkeys(near)
             for it in self._layout.imports_of(path, self._snapshot.text(path))
         ]
-        return [it for it in dict.fromkeys([*near, *sorted(self._importers)]) if it in self._importers]
+        importers = {path for it in self._importers.values() for path in it}
+        return [it for it in dict.fromkeys([*near, *sorted(importers)]) if it in importers]
 
     def _import_rows(self, path: str) -> list[int]:
         source, names = self._source(path), {it.name for it in self._packages}
@@ -200,12 +235,6 @@ class Breakage:
         if path not in self._sources:
             self._sources[path] = Source(path, self._snapshot.text(path))
         return self._sources[path]
-
-    def _has_changed(self, name: str) -> bool:
-        return any(it.difference.has_changed(name) for it in self._packages)
-
-    def _is_gone(self, name: str) -> bool:
-        return any(it.difference.is_gone(name) for it in self._packages)
 
 
 def _way_in(package: Upgraded) -> Iterator[tuple[str, str]]:

@@ -20,13 +20,14 @@ from dengine_action.node.installed import Installed, read_installed
 from dengine_action.node.managers import InstallFailure
 from dengine_action.node.requirements import Bump, typed_by
 from dengine_action.node.workbench import Workbench
-from dengine_action.result import CallKind, Failure, Finding
+from dengine_action.result import CallKind, Evidence, Failure, Finding, Result
 from dengine_action.run.attempt import Attempt
 from dengine_action.run.briefing import Briefing
 from dengine_action.run.fixing import open_findings
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.stages import Stages
 from dengine_action.settings import Settings
+from dengine_action.source.kinds import is_vendored
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -61,11 +62,23 @@ class UpgradeStages(Stages):
 
     def propose(self, attempt: Attempt) -> Attempt:
         self._brief(attempt, attempt.repairs_left + 1)
-        return super().propose(attempt)
+        return super().propose(self._unless_past_mending(attempt))
 
     def repair(self, attempt: Attempt) -> Attempt:
         self._brief(attempt, attempt.repairs_left)
-        return super().repair(attempt)
+        return super().repair(self._unless_past_mending(attempt))
+
+    def _unless_past_mending(self, attempt: Attempt) -> Attempt:
+        """No edit of the repo's code reaches an error in an installed package, though one of a config may."""
+        files = [it.file or "" for it in open_findings(attempt) if it.kind == "types"]
+        was_red = attempt.red and attempt.red.evidence.was_already_red
+        if attempt.ending or was_red or self._settings.allow or not files or not all(map(is_vendored, files)):
+            return attempt
+        message = (
+            f"The new declarations do not compile in this repo, from {files[0]} on. They may need a newer "
+            "typescript or @types/node, which you can name in the same upgrade, or other compiler options."
+        )
+        return replace(attempt, ending=Result("red", message, evidence=Evidence(open_findings(attempt))))
 
     def _brief(self, attempt: Attempt, calls_left: int) -> None:
         command = _REQUEST.format(", ".join(map(str, self._bumps[:_MOST_NAMED])))
