@@ -101,7 +101,7 @@ def test_a_frame_in_a_dependency_names_no_file(large, model):
 
 
 def test_the_selector_sees_a_short_list_with_symbols(large, model):
-    planned(large, model, "Round the cents of money down")
+    planned(large, model, "Round the cents in toMoney down")
     lines = model.prompt("select").splitlines()
     listed = [line for line in lines if line.startswith("src/")]
     assert listed[0].startswith("src/money.ts: ")
@@ -179,8 +179,41 @@ def test_a_slice_has_imports_an_outline_and_what_it_uses(large, model, words, fi
         "  cents: number;",
     ):
         assert used in prompt
-    assert "Math.round(cents)" not in prompt
     assert len(prompt) < len(LEDGER["src/ledger.ts"]) / 6
+
+
+def test_the_body_of_a_called_function_is_shown_unless_it_outweighs_the_prompt(tmp_path, model):
+    caller = 'import { toMoney } from "./money.js";\nexport const due = toMoney(3);\n'
+    files = {
+        "src/money.ts": LEDGER["src/money.ts"],
+        "src/a.ts": caller,
+        "src/b.ts": caller + steps(range(20)),
+    }
+    base = snapshot_of(tmp_path, files)
+    small, larger = (planned(base, model, "Charge", it).forecast.prompt for it in ("src/a.ts", "src/b.ts"))
+    assert "toMoney(cents: number)" in small
+    assert "Math.round(cents)" not in small
+    assert "Math.round(cents)" in larger
+
+
+def test_a_folder_takes_one_line_of_the_list_and_of_the_reply(tmp_path, model):
+    files = {f"src/parts/p{n:02}.ts": steps([n]) for n in range(14)} | {"src/parts/z,{z}.ts": LIMIT}
+    model.says(select="src/parts/{p12.ts, p13.ts#step13}\nsrc/parts/z,{z}.ts")
+    result = planned(snapshot_of(tmp_path, files), model, "Make it better")
+    assert re.search(r"^src/parts/\{(p\d\d\.ts,){3}p\d\d\.ts\}$", model.prompt("select"), re.MULTILINE)
+    assert "\nsrc/parts/z,{z}.ts\n" in model.prompt("select")
+    assert result.change.files == ["src/parts/p12.ts", "src/parts/p13.ts", "src/parts/z,{z}.ts"]
+
+
+def test_a_wide_change_is_shown_more_of_each_file(tmp_path, model):
+    files = {f"src/f{n}.ts": steps(range(100 * n, 100 * n + 99)) for n in range(4)}
+    base = snapshot_of(tmp_path, files)
+    narrow, wide = (
+        planned(base, model, "Mend it", *[*files][:count], max_tokens=60_000).forecast.prompt
+        for count in (3, 4)
+    )
+    assert "⋮" in narrow
+    assert "⋮" not in wide
 
 
 def test_a_type_is_found_behind_an_index_file(tmp_path, model):

@@ -90,6 +90,23 @@ def test_a_long_test_is_cut_to_its_imports_set_up_nearest_case_and_end(tested):
     assert len(text) < len(LONG_TEST) / 10
 
 
+@pytest.mark.parametrize(
+    "words", ['Reword "cart is empty" to say "no items"', "It throws Error: The cart is empty, sorry"]
+)
+def test_tests_and_snapshots_that_expect_the_requests_text_are_shown(tmp_path, words):
+    files = {
+        "src/cart.ts": 'export const why = () => "The cart is empty";\n',
+        "src/cart.test.ts": suite('import { why } from "./cart.js";', "says why", "why()"),
+        "test/page.test.ts": cases(range(50)) + '  expect(page).toContain("The cart is empty");\n',
+        "test/__snapshots__/page.test.ts.snap": "exports[`page 1`] = `<p>The cart is empty</p>`;\n",
+        "test/other.test.ts": suite("", "has no items", "1"),
+    }
+    view = view_of(snapshot_of(tmp_path, files), words, "src/cart.ts")
+    assert view.test_to_follow == "src/cart.test.ts"
+    assert view.seen.keys() == files.keys() - {"test/other.test.ts"}
+    assert view.seen["test/page.test.ts"] == {198, 199, 200}
+
+
 def test_a_picked_test_is_the_one_to_follow(tested):
     view = view_of(tested, "Never go below zero", "src/tax.ts", "test/letters.test.ts")
     assert [*view.seen] == ["src/tax.ts", view.test_to_follow] == ["src/tax.ts", "test/letters.test.ts"]

@@ -5,8 +5,10 @@ import re
 import pytest
 import yaml
 
-from benchmarks.recall import open_repo, replay, small_commits
+from benchmarks.commits import SIZES, commits_of, open_repo
+from benchmarks.recall import replay
 from benchmarks.tokens import count_tokens
+from dengine_action.settings import Settings
 from dengine_action.workspace.snapshot import Snapshot
 from tests.support.repos import (
     LIMIT,
@@ -94,7 +96,9 @@ def test_the_recall_benchmark_replays_small_commits_and_counts_misses(tmp_path):
     commit(folder, {"src/a.ts": LIMIT, "src/b.ts": LIMIT}, "Adds a file")
     commit(folder, {"src/a.test.ts": LIMIT}, "Only a test")
     repo = open_repo(folder)
-    replays = [replay(it, Snapshot(repo, f"{it.oid}^")) for it in small_commits(repo)]
+    replays = [
+        replay(it, Snapshot(repo, f"{it.oid}^"), Settings()) for it in commits_of(repo, SIZES["small"])
+    ]
     assert [(it.commit.subject, it.is_listed, it.is_shown) for it in replays] == [
         ("Tidy settleInvoice", True, False),
         ("Log in settleInvoice", True, True),

@@ -29,7 +29,19 @@ class Signs(NamedTuple):
     log_size: float
 
 
-WEIGHTS = Signs(3.0, 1.0, 1.5, 0.5, 2.0, 3.0, 1.0, 2.0, 1.0, 0.1)
+# Log-odds, from benchmarks/fit.py.
+WEIGHTS = Signs(
+    same_name=0.82,
+    shares_a_path_word=1.16,
+    imports_it=0.20,
+    imports_its_index=0.56,
+    uses_its_names=1.15,
+    bm25=3.33,
+    terms_in_path=1.81,
+    same_package=0.51,
+    shared_folders=0.61,
+    log_size=0.27,
+)
 
 _MOST_TESTS_READ = 400
 _LARGEST_TEST = 500_000
@@ -69,9 +81,15 @@ def is_runnable_test(path: str, text: str) -> bool:
 
 
 def nearest_tests(code: Sequence[Source], query: Query, layout: Layout) -> list[str]:
-    """Nearest first."""
+    """Nearest first. However well its words match, a test that reaches none of the code comes last."""
     signs = signs_of_tests(code, query, layout)
-    return sorted(signs, key=lambda path: (-weighed(signs[path], WEIGHTS), path))
+    return sorted(
+        signs, key=lambda path: (not _reaches_the_code(signs[path]), -weighed(signs[path], WEIGHTS), path)
+    )
+
+
+def _reaches_the_code(signs: Signs) -> bool:
+    return bool(signs.same_name or signs.imports_its_index or (signs.same_package and signs.uses_its_names))
 
 
 def signs_of_tests(code: Sequence[Source], query: Query, layout: Layout) -> dict[str, Signs]:
@@ -112,7 +130,7 @@ def signs_of_tests(code: Sequence[Source], query: Query, layout: Layout) -> dict
 
 def leads_to(imported: str, home: str) -> bool:
     """Directly, or through an index file or a package that lies above it."""
-    return imported == home or home.startswith(re.sub(r"index\.\w+$", "", imported))
+    return imported == home or home.startswith(re.sub(r"index\.\w+$", "", imported).lstrip("/"))
 
 
 def _runnable_tests(code: Sequence[Source], query: Query, layout: Layout) -> dict[str, str]:

@@ -20,6 +20,7 @@ _SIGNATURE_CHANGE = re.compile(
     r"|return type|returns? an?|takes?|accepts?|required|rename)(?![\w/]|\.\w)",
     re.IGNORECASE,
 )
+_CALLED = re.compile(r"(?<![\w$])([\w$]+)(?:<[^()\n]{0,80}>)?\(")
 _LONGEST_SIGNATURE = 20
 _MOST_IMPORTS_READ = 40
 _MOST_IMPORTS_PARSED = 5
@@ -57,17 +58,28 @@ def _uses(name: str, home: str, layout: Layout) -> Iterator[Pick]:
             yield Pick(path, f"uses {name}", uses=rows, only_these_parts=True)
 
 
-def used_declarations(sources: list[Source], snapshot: Snapshot, layout: Layout, room: int) -> list[Source]:
-    """Signatures and types that the shown lines use. Those in `sources` are added in place."""
+def used_declarations(
+    sources: list[Source], query: Query, snapshot: Snapshot, layout: Layout, room: int, room_for_bodies: int
+) -> list[Source]:
+    """Signatures and types that the shown lines use, and the bodies of what they call.
+
+    Those in `sources` are added in place.
+    """
     homes = {source.path: source for source in sources}
+    shown = "\n".join(source.text_of(source.seen) for source in sources)
     wanted = [item for source in sources for item in _used_names(source, snapshot, layout)]
-    for _, path, name in sorted(wanted):
+    called = set(_CALLED.findall(shown))
+    # What the request speaks of comes first.
+    for _, path, name in sorted(wanted, key=lambda item: (-len(query.counts(item[2])), item)):
         if path not in homes and len(homes) < len(sources) + _MOST_IMPORTS_PARSED:
             homes[path] = Source(path, snapshot.text(path))
         for symbol in homes[path].symbols if path in homes else ():
+            if symbol.name == name and name in called:
+                body = range(symbol.signature.start, symbol.lines.stop)
+                room_for_bodies -= homes[path].show(body, room_for_bodies)
             if symbol.name == name and not symbol.is_member and len(symbol.signature) <= _LONGEST_SIGNATURE:
                 room -= homes[path].show(symbol.signature, room)
-        if room < _LONGEST_SIGNATURE:
+        if room + room_for_bodies < _LONGEST_SIGNATURE:
             break
     return [source for source in homes.values() if source.seen and source not in sources]
 

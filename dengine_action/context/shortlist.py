@@ -1,21 +1,23 @@
 """The short list that the selector sees."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from posixpath import basename, dirname
 
 from dengine_action.context.query import Query
 from dengine_action.context.ranking import Ranking
 from dengine_action.context.scoring import bm25
-from dengine_action.source.kinds import CODE
+from dengine_action.source.kinds import CODE, is_test
 from dengine_action.source.syntax import symbols
 from dengine_action.workspace.snapshot import Snapshot
 
 _FEWEST_FILES = 40
-_MOST_FILES = 200
+_MOST_FILES = 250
 _MOST_OF_THE_TREE = 1 / 3
 _HUGE_REPO = 10_000
-_MOST_CHARS = 10_500
-_LEAST_CHANCE = 1 / 2_000
+_MOST_CHARS = 7_000
+_LEAST_CHANCE = 1 / 4_000
 _FILES_WITH_SYMBOLS = 10
 _SYMBOLS_FOR_A_FILE = 6
 _LONGEST_SYMBOL = 60
@@ -34,28 +36,49 @@ def shortlist(
     """Short for a request that points somewhere, and longer for a vague one. `first` leads it."""
     likely = [
         file.path
-        for place, file in enumerate(ranking.files[: _longest_list(len(ranking.files))])
+        for place, file in enumerate(ranking.files[: _longest_list(ranking)])
         if (place < _FEWEST_FILES or file.chance >= _LEAST_CHANCE)
         and (file.matches or file.path.endswith(CODE))
     ]
     paths = list(dict.fromkeys([*first, *likely]))
     snapshot.preload(paths[:_FILES_WITH_SYMBOLS])
     candidates = []
+    folders: set[str] = set()
     room = min(max_chars, _MOST_CHARS)
     for place, path in enumerate(paths):
         has_symbols = place < _FILES_WITH_SYMBOLS and snapshot.entries[path].size < _LARGEST_PARSED_FILE
         names = _telling_symbols(path, snapshot.text(path), query, ranking) if has_symbols else []
-        room -= len(" ".join([path, *names])) + 1
+        shares_a_line = place > _FILES_WITH_SYMBOLS and dirname(path) in folders
+        folders.add(dirname(path))
+        room -= len(" ".join([basename(path) if shares_a_line else path, *names])) + 1
         if room < 0:
             break
         candidates.append(Candidate(path, names))
     return candidates
 
 
-def _longest_list(file_count: int) -> int:
-    """Look-alikes multiply as a repo grows, and its prompts must not grow with them."""
-    tapered = _FEWEST_FILES * _HUGE_REPO / (file_count or 1)
-    return max(int(min(file_count * _MOST_OF_THE_TREE, _MOST_FILES, tapered)), _FEWEST_FILES)
+def lines_of(candidates: list[Candidate]) -> list[str]:
+    """Those with no symbols share a line for each folder, as `src/{a.ts,b.ts}`, at under half the tokens."""
+    groups: dict[str, list[Candidate]] = {}
+    for place, candidate in enumerate(candidates):
+        folder = dirname(candidate.path)
+        stands_alone = place < _FILES_WITH_SYMBOLS or not folder or re.search("[{,}]", candidate.path)
+        groups.setdefault(candidate.path if stands_alone else folder, []).append(candidate)
+    return [_line(group) for group in groups.values()]
+
+
+def _line(group: list[Candidate]) -> str:
+    first = group[0]
+    if len(group) > 1:
+        return f"{dirname(first.path)}/{{{','.join(basename(it.path) for it in group)}}}"
+    return f"{first.path}: {' '.join(first.symbols)}" if first.symbols else first.path
+
+
+def _longest_list(ranking: Ranking) -> int:
+    """Look-alikes multiply as a repo's source grows, and its prompts must not grow with them."""
+    sources = sum(file.path.endswith(CODE) and not is_test(file.path) for file in ranking.files)
+    tapered = _FEWEST_FILES * _HUGE_REPO / (sources or 1)
+    return max(int(min(len(ranking.files) * _MOST_OF_THE_TREE, _MOST_FILES, tapered)), _FEWEST_FILES)
 
 
 def _telling_symbols(path: str, text: str, query: Query, ranking: Ranking) -> list[str]:

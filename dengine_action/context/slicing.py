@@ -8,13 +8,18 @@ from dengine_action.context.excerpts import Source
 from dengine_action.context.picks import Pick
 from dengine_action.context.query import Query
 from dengine_action.context.relevance import chunk_chances
+from dengine_action.source.kinds import is_test
 from dengine_action.source.syntax import Symbol
 
 _SMALL_FILE_CHARS = 4_000
 # Between these two sizes, a slice grows for as long as the next chunk is worth its characters.
 _FEWEST_CHARS = 6_000
 _MOST_CHARS = 30_000
-_LEAST_CHANCE_PER_CHAR = 1.2e-5
+_LEAST_CHANCE_PER_CHAR = 1.3e-5
+# A wide change is lost if any one of its many places is missed, so it is shown less likely chunks too.
+_FILES_IN_A_WIDE_CHANGE = 4
+_MOST_CHARS_IF_WIDE = 70_000
+_LEAST_CHANCE_PER_CHAR_IF_WIDE = 4e-6
 # What a chunk brings with it: a heading, and one more gap to mark.
 _CHUNK_OVERHEAD = 200
 # Once the selector or the request has said where to look, the rest of the file matters less.
@@ -67,6 +72,11 @@ def choose_lines(picked: Picked, query: Query, room: int) -> None:
             slicer.show(source, _body_or_heading(symbol), share=1 / 2)
 
 
+def is_wide(picks: Iterable[Pick]) -> bool:
+    to_change = [pick for pick in picks if not (pick.only_these_parts or is_test(pick.path))]
+    return len(to_change) >= _FILES_IN_A_WIDE_CHANGE
+
+
 class _Slicer:
     def __init__(self, room: int) -> None:
         self._room = room
@@ -99,9 +109,12 @@ class _Slicer:
 
     def show_likely(self, picked: Picked, query: Query) -> None:
         wants_all = bool(_ABOUT_THE_WHOLE_FILE.search(query.request))
+        least, most = _LEAST_CHANCE_PER_CHAR, _MOST_CHARS
+        if is_wide(pick for pick, _ in picked):
+            least, most = _LEAST_CHANCE_PER_CHAR_IF_WIDE, _MOST_CHARS_IF_WIDE
         for worth, pick, source, chunk in sorted(_offers(picked, query), key=lambda offer: -offer[0]):
             is_cheap = self._spent < _FEWEST_CHARS and not (pick.symbols or pick.lines)
-            is_worth_it = worth >= _LEAST_CHANCE_PER_CHAR and self._spent < _MOST_CHARS
+            is_worth_it = worth >= least and self._spent < most
             if is_cheap or is_worth_it or wants_all or pick.whole:
                 headings = [row for owner in chunk.owners for row in owner.signature[:_HEADING_LINES]]
                 self.show(source, [*headings, *chunk.lines], share=1 if pick.whole else 1 / 2)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dengine_action.context.cases import show_cases
 from dengine_action.context.conventions import rules_for
 from dengine_action.context.excerpts import Excerpt, Source
+from dengine_action.context.expectations import expectations
 from dengine_action.context.neighbours import is_runnable_test, nearest_tests
 from dengine_action.context.picks import Pick, can_show, merged, not_shown
 from dengine_action.context.query import Query
@@ -18,6 +19,11 @@ from dengine_action.workspace.snapshot import Snapshot
 
 _REFERENCE_CHARS = 700
 _TEST_CHARS = 3_000
+_EXPECTATION_CHARS = 2_000
+_LINES_AROUND_AN_EXPECTATION = 2
+# Bodies grow with the code that calls them, so that a small prompt stays small.
+_BODY_CHARS = 1_200
+_BODIES_FOR_A_SHOWN_CHAR = 0.1
 
 
 @dataclass(frozen=True)
@@ -58,11 +64,15 @@ def build_view(
     if snapshot is layout.snapshot:
         picks = merged([*picks, *callers(main, picks, query, layout)])
     picked = [(pick, sources.get(pick.path) or Source(pick.path, snapshot.text(pick.path))) for pick in picks]
+    # What follows may pass the room a little, and the caller then tries again with less.
     choose_lines(picked, query, room)
-    test = ""
-    if wants_a_test:
-        test = _add_test(picked, chosen_tests, query, snapshot, layout, min(_TEST_CHARS, room // 4))
-    references = used_declarations(main, snapshot, layout, min(_REFERENCE_CHARS, room // 8))
+    bodies = min(_BODY_CHARS, int(_BODIES_FOR_A_SHOWN_CHAR * sum(it.cost(it.seen) for it in main)))
+    code, test = _code_in(picked), ""
+    if wants_a_test and (code or not picked):
+        test = _add_test(picked, code, chosen_tests, query, snapshot, layout, min(_TEST_CHARS, room // 4))
+    if wants_a_test and snapshot is layout.snapshot:
+        _add_expectations(picked, code, query, snapshot, min(_EXPECTATION_CHARS, room // 8))
+    references = used_declarations(main, query, snapshot, layout, min(_REFERENCE_CHARS, room // 8), bodies)
     excerpts = [source.excerpt() for pick, source in picked if source.seen or not pick.only_these_parts]
     shown = [excerpt.path for excerpt in excerpts]
     excerpts += [source.reference() for source in references if source.path not in shown]
@@ -72,26 +82,48 @@ def build_view(
     return View([pick for pick, _ in picked if pick.path in shown], excerpts, rules, test, tuple(notes))
 
 
+def _code_in(picked: Picked) -> list[Source]:
+    """The source files that the change is about."""
+    code = [
+        (pick, source)
+        for pick, source in picked
+        if pick.path.endswith(CODE) and not (is_test(pick.path) or pick.path.endswith(DECLARATIONS))
+    ]
+    return [source for pick, source in code if not pick.only_these_parts] or [source for _, source in code]
+
+
 def _add_test(
-    picked: Picked, chosen: list[str], query: Query, snapshot: Snapshot, layout: Layout, room: int
+    picked: Picked,
+    code: list[Source],
+    chosen: list[str],
+    query: Query,
+    snapshot: Snapshot,
+    layout: Layout,
+    room: int,
 ) -> str:
     """Adds the test to follow, and returns its path. One that was `chosen` comes before any other."""
-    code = [
-        source
-        for _, source in picked
-        if source.path.endswith(CODE) and not (is_test(source.path) or source.path.endswith(DECLARATIONS))
-    ]
-    code = [source for pick, source in picked if source in code and not pick.only_these_parts] or code
-    if picked and not code:
-        return ""
     nearest = nearest_tests(code, query, layout)
     options = [*(it for it in nearest if it in chosen), *chosen, *nearest]
     path = next((it for it in options if can_show(it, snapshot)), "")
     if not path:
         return ""
-    if all(pick.path != path for pick, _ in picked):
-        pick = Pick(path, "the nearest test", only_these_parts=True)
-        picked.append((pick, Source(path, snapshot.text(path))))
-    test = next(source for _, source in picked if source.path == path)
+    test = _joined(picked, path, "the nearest test", snapshot)
     show_cases(test, {name for source in code for name in source.names_in_view}, query, room)
     return path if test.seen else ""
+
+
+def _add_expectations(
+    picked: Picked, code: list[Source], query: Query, snapshot: Snapshot, room: int
+) -> None:
+    for path, rows in expectations(code, query.request, snapshot):
+        source = _joined(picked, path, "expects a text that the request names", snapshot)
+        for row in rows:
+            around = range(row - _LINES_AROUND_AN_EXPECTATION, row + _LINES_AROUND_AN_EXPECTATION + 1)
+            room -= source.show(around, room)
+
+
+def _joined(picked: Picked, path: str, why: str, snapshot: Snapshot) -> Source:
+    """The file's source in `picked`, which it joins if it is new."""
+    if all(pick.path != path for pick, _ in picked):
+        picked.append((Pick(path, why, only_these_parts=True), Source(path, snapshot.text(path))))
+    return next(source for pick, source in picked if pick.path == path)

@@ -19,6 +19,7 @@ _SECOND_VERDICT = re.compile(
     re.MULTILINE,
 )
 _MAX_SELECTION_LINES = 200
+_LONGEST_SELECTION_LINE = 7_000
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,17 @@ def parse_selection(text: str, known_paths: Container[str]) -> list[str]:
     """Each `path` or `path#Symbol` whose path exists."""
     picks = []
     for line in without_thoughts(text).splitlines()[:_MAX_SELECTION_LINES]:
-        entry = re.sub(r"^\s*(?:[-*]|\d+[.)])\s+", "", line[:1000]).replace("`", "")
-        path, _, symbols = re.split(r": | - | \(", entry)[0].partition("#")
-        if (path := unquoted(path)) in known_paths:
-            picks += [f"{path}#{name}" for name in re.findall(r"[\w$.]+", symbols)] or [path]
+        entry = re.sub(r"^\s*(?:[-*]|\d+[.)])\s+", "", line[:_LONGEST_SELECTION_LINE]).replace("`", "")
+        for spelling in _unfolded(re.split(r": | - | \(", entry)[0], known_paths):
+            path, _, symbols = spelling.partition("#")
+            if (path := unquoted(path)) in known_paths:
+                picks += [f"{path}#{name}" for name in re.findall(r"[\w$.]+", symbols)] or [path]
     return list(dict.fromkeys(picks))
+
+
+def _unfolded(entry: str, known_paths: Container[str]) -> list[str]:
+    """The short list writes `src/{a.ts,b.ts}`, so a reply may too."""
+    folded = re.fullmatch(r"([^{]*/)\{(.*)\}", entry.strip())
+    if folded is None or entry.strip() in known_paths:
+        return [entry]
+    return [folded[1] + name.strip() for name in folded[2].split(",")]

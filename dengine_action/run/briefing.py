@@ -16,7 +16,8 @@ from dengine_action.context.picks import (
 )
 from dengine_action.context.query import Query
 from dengine_action.context.ranking import Ranking, rank
-from dengine_action.context.shortlist import shortlist
+from dengine_action.context.shortlist import lines_of, shortlist
+from dengine_action.context.slicing import is_wide
 from dengine_action.context.view import View, build_view
 from dengine_action.edits.answers import parse_selection
 from dengine_action.model.budget import OverBudget, estimate_tokens
@@ -36,6 +37,7 @@ _LARGE_FILE_BYTES = 12_000
 _MOST_NEARBY_FILES = 30
 # Of the tokens left. The rest is for the reply and a repair.
 _SHARE_FOR_CODE = 0.6
+_SHARE_FOR_MUCH_CODE = 0.7
 _CHARS_IN_A_TOKEN = 2.5
 
 
@@ -93,7 +95,10 @@ class Briefing:
             it.symbols and snapshot.entries[it.path].size > _LARGE_FILE_BYTES for it in candidates
         )
         prompt = build_prompt(
-            "select", request=self._job.request.text, candidates=candidates, has_large_files=has_large_files
+            "select",
+            request=self._job.request.text,
+            lines=lines_of(candidates),
+            has_large_files=has_large_files,
         )
         try:
             reply = self._session.ask(prompt)
@@ -105,7 +110,8 @@ class Briefing:
 
     def view(self, picks: list[Pick], snapshot: Snapshot, reserved_tokens: int = 0) -> View:
         left = self._session.budget.left - reserved_tokens - estimate_tokens(self._job.request.text)
-        tokens = max(left, 0) * _SHARE_FOR_CODE
+        needs_much = is_wide(merged(picks)) or any(pick.kept for pick in picks)
+        tokens = max(left, 0) * (_SHARE_FOR_MUCH_CODE if needs_much else _SHARE_FOR_CODE)
         room = tokens * _CHARS_IN_A_TOKEN
         while True:
             view = build_view(
@@ -123,7 +129,7 @@ class Briefing:
                     view, notes=(*unshowable_mentions(self._job.request.words, snapshot), *view.notes)
                 )
             # Data and non-Latin text take more tokens for each character than code does.
-            room *= 0.9 * tokens / needed
+            room *= 0.97 * tokens / needed
 
     def prompt(
         self, kind: CallKind, view: View, *, repairs_left: int, errors: str = "", **setback: object
