@@ -84,6 +84,31 @@ def test_old_errors_are_burnt_down(repo, model, fields):
 
 
 @pytest.mark.slow
+def test_the_compilers_own_fixes_cost_nothing(tmp_path):
+    classes = "class A {\n  go() {}\n}\nexport class B extends A {\n  go() {}\n}\n"
+    repo = make_repo(tmp_path / "repo", {"src/a.ts": classes} | tasks(fix="noImplicitOverride"), compiler=5)
+
+    result = task(repo, None)
+
+    assert (counts(result), result["files"]) == (("green", 1, 0), ["src/a.ts", "tsconfig.json"])
+    assert "override go()" in (repo / "src/a.ts").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", [5, 7])
+def test_deprecated_uses_come_with_their_advice(tmp_path, model, compiler):
+    library = "/** @deprecated Call `fresh`. */\nexport function stale() {}\nexport function fresh() {}\n"
+    user = "import { stale } from './a.js';\nstale();\n"
+    files = {"src/a.ts": library, "src/b.ts": user} | tasks(fix="deprecated")
+    repo = make_repo(tmp_path / "repo", files, compiler)
+
+    result = task(repo, model.says(propose=block("src/b.ts", user, user.replace("stale", "fresh"))))
+
+    assert counts(result) == ("green", 2, 0), result
+    assert "is deprecated. Call `fresh`." in model.prompt("propose")
+
+
+@pytest.mark.slow
 def test_an_option_that_the_compiler_lacks_is_named(repo, model):
     commit(repo, tasks(fix="noSuchThing"))
     result = task(repo, model)

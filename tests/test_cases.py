@@ -22,7 +22,7 @@ def variants_of(case):
     """A case that installs brings its own compiler. The quick tier has most others, on the native one."""
     for compiler in [None] if "install" in case else as_list(case.get("compiler", [5, 7])):
         name = case["id"] + (f"-ts{compiler}" if compiler else "")
-        is_quick = compiler == 7 and case["topic"] not in ("scripts", "reach", "behaviour")
+        is_quick = compiler == 7 and case["topic"] not in ("scripts", "reach", "behaviour", "refactors")
         yield pytest.param(case, compiler, id=name, marks=[] if is_quick else pytest.mark.slow)
 
 

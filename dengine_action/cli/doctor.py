@@ -12,7 +12,6 @@ from dengine_action.cli.commands import open_repo
 from dengine_action.cli.init import PLACEHOLDER, PR_SETTING, WORKFLOW
 from dengine_action.gate.gate import open_gate
 from dengine_action.gate.policy import check_generators
-from dengine_action.gate.testing import failed_tests
 from dengine_action.model.prompts import Prompt
 from dengine_action.model.session import Session
 from dengine_action.plumbing.safety import printable
@@ -74,8 +73,8 @@ class _Patient:
     def baseline(self) -> str:
         base, settings = self._opened
         with open_gate(base, settings) as gate, gate.held() as judge:
-            plan, survey = judge.survey_base(gate.everything)
-            tests = judge.run_tests(base, plan) if settings.test_command else None
+            plan, survey = judge.survey_base(gate.everything, with_lint=True)
+            failing = gate.failing_tests()
         lines = [
             f"{check.described(report.checker)}: "
             + (report.breakdown.ending if report.breakdown else counted(len(report.findings), "error"))
@@ -97,9 +96,12 @@ class _Patient:
         if errors and settings.gate == "strict":
             remedy = "Try `dengine run fix`, setup_command for generated types, or `gate: no-new-errors`."
             raise Failure(f"{found}\n{remedy}", "\n".join(map(str, errors[:5])))
-        if tests and not tests.ok and not failed_tests(tests):
-            raise Failure(f"{found}\ntest_command {tests.ending}. Mend the tests or the command.", tests.tail)
-        return found + (f"\n{counted(len(failed_tests(tests)), 'failing test')}" if tests else "")
+        for unnamed in (it for it in failing if it.code == settings.test_command):
+            raise Failure(
+                f"{found}\ntest_command fails, and names no test. Mend the tests or the command.",
+                unnamed.message,
+            )
+        return found + (f"\n{counted(len(failing), 'failing test')}" if settings.runs("tests") else "")
 
     def model(self) -> str:
         _, settings = self._opened

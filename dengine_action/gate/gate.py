@@ -147,10 +147,13 @@ class Gate:
         """What the checks find in and around these files. With none, in the working folder."""
         with self.held() as judge:
             errand = judge.errand(near or self.everything)
-            if not self._settings.runs("tests"):
-                return errand
-            failed = self._tester.failures(near, self._preparing(near or self.everything))
-            return replace(errand, findings=[*errand.findings, *failed])
+            return replace(errand, findings=[*errand.findings, *self.failing_tests(near)])
+
+    def failing_tests(self, near: Collection[str] = ()) -> list[Finding]:
+        if not self._settings.runs("tests"):
+            return []
+        with self.held():
+            return self._tester.failures(near, self._preparing(near or self.everything))
 
     @property
     def everything(self) -> list[str]:

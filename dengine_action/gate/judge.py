@@ -20,7 +20,6 @@ from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Failure, Finding, Refusal
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
-from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
 
 
@@ -176,9 +175,6 @@ class Judge:
         self._surveyor.is_thorough = True
         self._forget_baselines()
         return True
-
-    def run_tests(self, snapshot: Snapshot, plan: Plan) -> Finished:
-        return self._bench.commands.run_text(self._settings.test_command)
 
     def prepare_for_tests(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         """With all that the repo's check generates or emits, since tests may import it."""

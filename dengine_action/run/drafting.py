@@ -11,6 +11,8 @@ from dengine_action.edits.applying import Licence, apply_reply
 from dengine_action.edits.paths import changes_only_dependencies, check_location, check_permission
 from dengine_action.edits.reply import Reply
 from dengine_action.gate.checks.lint import Lint
+from dengine_action.gate.checks.projects import Stricter
+from dengine_action.gate.fixers.code_fixes import with_code_fixes
 from dengine_action.gate.fixers.fixer import Fixer
 from dengine_action.gate.fixers.formatting import formatted
 from dengine_action.gate.fixers.imports import with_missing_imports
@@ -25,6 +27,7 @@ from dengine_action.run import changesets
 from dengine_action.run.draft import Draft, Kept
 from dengine_action.settings import Settings
 from dengine_action.source.kinds import CODE
+from dengine_action.typescript.refactoring.moving import notes_on_move
 from dengine_action.typescript.refactoring.requests import Move, Recipe
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -94,6 +97,7 @@ class Drafter:
             for path in (recipe.old, recipe.new):
                 check_location(path, before)
             self._gate.check_not_ignored([recipe.new])
+            draft = replace(draft, notes=(*draft.notes, *notes_on_move(self._gate.layout, recipe.old)))
         after, edit = self._gate.refactor(recipe, before)
         return self._followed_by(
             draft, after, [Match.by_compiler(path, edit) for path in before.differing(after)]
@@ -116,7 +120,12 @@ class Drafter:
 
     def freely_fixed(self, draft: Draft, errand: Errand) -> Draft:
         rule = next((check.rule for check in errand.checks if isinstance(check, Lint)), "")
-        fixers = (with_missing_imports, partial(with_lint_fixes, rule=rule, old_too=True))
+        option = next((check.option for check in errand.checks if isinstance(check, Stricter)), "")
+        fixers = (
+            with_missing_imports,
+            partial(with_code_fixes, option=option),
+            partial(with_lint_fixes, rule=rule, old_too=True),
+        )
         return self._fixed(draft, fixers, errand.findings)
 
     def _fixed(self, draft: Draft, fixers: Sequence[Fixer], findings: Sequence[Finding]) -> Draft:

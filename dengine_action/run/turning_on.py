@@ -1,6 +1,5 @@
 """The last step of a burn-down: the option or the rule goes into the repo's config."""
 
-import re
 from dataclasses import replace
 from fnmatch import fnmatch
 
@@ -48,26 +47,9 @@ def turned_on(
 
 
 def _with_option(option: str, draft: Draft, settings: Settings) -> Draft:
-    """A project that extends another gets it from there."""
-    snapshot = draft.snapshot
-    for project in sorted(goals.lacking(option, Layout(snapshot), settings), key=lambda it: len(it.extended)):
-        if not Layout(snapshot).configs[project.path].options.get(option):
-            snapshot = snapshot.changed({project.path: _setting(option, snapshot.text(project.path))})
+    snapshot = goals.with_option(option, draft.snapshot, settings)
     matches = (Match(path, f"turns on {option}") for path in draft.snapshot.differing(snapshot))
     return replace(draft, snapshot=snapshot, matches=(*draft.matches, *matches))
-
-
-def _setting(option: str, config: str) -> str:
-    """As text, so that its comments and layout stay."""
-    for pattern, setting in (
-        (rf'(?m)^([^/\n]*"{option}"\s*:\s*)false', r"\1true"),
-        (r'(?m)^([^/\n]*"compilerOptions"\s*:\s*\{)(\s*)(?=\})', rf'\1 "{option}": true \2'),
-        (r'(?m)^([^/\n]*"compilerOptions"\s*:\s*\{)(\s*)', rf'\1\2"{option}": true,\2'),
-        (r"(?m)^(\ufeff?\s*\{)(\s*)", rf'\1\2"compilerOptions": {{ "{option}": true }},\2'),
-    ):
-        if (changed := re.sub(pattern, setting, config, count=1)) != config:
-            return changed
-    return config
 
 
 def _with_rule(

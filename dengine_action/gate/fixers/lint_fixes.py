@@ -39,6 +39,7 @@ def _fixed(bench: Workbench, check: Lint, snapshot: Snapshot, paths: Collection[
     if not (files := list(filter(snapshot.is_readable, paths))):
         return {}
     # What was generated stays, since a rule that knows types may need it.
+    bench.dependencies.provide(bench.layout, [check.folder])
     bench.worktree.reset_to(snapshot)
     check.started(bench, files, *check.linter.fixing)
     fixed = {

@@ -33,6 +33,18 @@ class LanguageServer(ABC):
     @abstractmethod
     def fix_imports(self, path: str, action: ImportAction) -> list[TextEdit]: ...
 
+    @abstractmethod
+    def suggestions(self, path: str) -> list[tuple[int, Position, str]]:
+        """Each with its code, its place and its message."""
+
+    @abstractmethod
+    def deprecation_at(self, path: str, position: Position) -> str:
+        """The text of the @deprecated tag."""
+
+    def code_fix(self, path: str, name: str) -> list[TextEdit]:
+        """For the whole file. TypeScript 7 has next to none."""
+        return []
+
     def close(self) -> None:
         self._channel.close()
 

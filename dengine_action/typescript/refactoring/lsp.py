@@ -20,6 +20,10 @@ _ACTIONS = {
 }
 
 
+def _position(place: Any) -> Position:
+    return place["line"], place["character"]
+
+
 class Lsp(LanguageServer):
     def __init__(self, worktree: Worktree, compiler: Compiler) -> None:
         super().__init__(worktree, [*compiler.command, "--lsp", "--stdio"])
@@ -29,7 +33,7 @@ class Lsp(LanguageServer):
             "initialize",
             processId=None,
             rootUri=self._root.as_uri(),
-            capabilities={},
+            capabilities={"textDocument": {"hover": {"contentFormat": ["markdown"]}}},
             initializationOptions=preferences,
         )
         self._send(method="initialized", params={})
@@ -80,6 +84,15 @@ class Lsp(LanguageServer):
         )
         return self._edits(actions[0].get("edit")) if actions else []
 
+    def suggestions(self, path: str) -> list[tuple[int, Position, str]]:
+        found = self._ask("textDocument/diagnostic", textDocument={"uri": self._uri(path)})["items"]
+        return [(it["code"], _position(it["range"]["start"]), it["message"]) for it in found]
+
+    def deprecation_at(self, path: str, position: Position) -> str:
+        place = {"line": position[0], "character": position[1]}
+        said = self._ask("textDocument/hover", textDocument={"uri": self._uri(path)}, position=place)
+        return str(said["contents"]["value"] if said else "").partition("@deprecated")[2].lstrip("* —")
+
     def _uri(self, path: str) -> str:
         return (self._root / path).as_uri()
 
@@ -87,10 +100,7 @@ class Lsp(LanguageServer):
         edits = []
         for uri, items in ((change or {}).get("changes") or {}).items():
             for item in items:
-                start, end = (
-                    (item["range"][side]["line"], item["range"][side]["character"])
-                    for side in ("start", "end")
-                )
+                start, end = (_position(item["range"][side]) for side in ("start", "end"))
                 edits.append(
                     TextEdit(self._relative(unquote(urlsplit(uri).path)), start, end, item["newText"])
                 )

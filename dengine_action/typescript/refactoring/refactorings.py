@@ -1,20 +1,18 @@
 """Edits that the compiler makes exactly, at no cost in tokens."""
 
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from dengine_action.result import Refusal
 from dengine_action.source.kinds import DECLARATIONS, SCRIPTS
 from dengine_action.source.layout import Layout
-from dengine_action.typescript.compiler import find_compiler
-from dengine_action.typescript.projects import home_project
 from dengine_action.typescript.refactoring import moving, renaming
 from dengine_action.typescript.refactoring.imports import ImportFixer
 from dengine_action.typescript.refactoring.language_server import LanguageServer
-from dengine_action.typescript.refactoring.lsp import Lsp
 from dengine_action.typescript.refactoring.requests import ImportAction, Move, Recipe, Rename
-from dengine_action.typescript.refactoring.tsserver import TsServer
+from dengine_action.typescript.refactoring.starting import server_for
+from dengine_action.typescript.refactoring.text_edits import with_edits
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
 
@@ -68,18 +66,20 @@ class Refactorings:
             fixed = ImportFixer(server, self._layout(snapshot)).fixed(texts, action)
         return snapshot.changed({path: text for path, text in fixed.items() if text != texts[path]})
 
+    def code_fixed(self, snapshot: Snapshot, fixes: Mapping[str, Collection[str]]) -> dict[str, str]:
+        """The new text of each file, after the compiler's fixes of these names."""
+        texts = dict(snapshot.texts(fixes))
+        with self._server(snapshot, texts) as server:
+            for path, name in [(it, fix) for it in texts for fix in sorted(fixes[it])]:
+                server.open({path: texts[path]})
+                edits = [edit for edit in server.code_fix(path, name) if edit.path == path]
+                texts[path] = with_edits(texts[path], edits)
+        return texts
+
     def _layout(self, snapshot: Snapshot) -> Layout:
         """Earlier edits may have changed who imports what."""
         return self._bench.base if snapshot is self._bench.base.snapshot else Layout(snapshot)
 
-    @contextmanager
-    def _server(self, snapshot: Snapshot, paths: Collection[str]) -> Iterator[LanguageServer]:
+    def _server(self, snapshot: Snapshot, paths: Collection[str]) -> AbstractContextManager[LanguageServer]:
         self._bench.prepare_for_editing(snapshot, paths)
-        home, worktree = (
-            home_project(self._bench.layout_of(snapshot), next(iter(paths))),
-            self._bench.worktree,
-        )
-        compiler = find_compiler(worktree, home.folder, for_vue=False)
-        server = (Lsp if compiler.is_at_least(7) else TsServer)(worktree, compiler)
-        with closing(server):
-            yield server
+        return server_for(next(iter(paths)), self._bench.layout_of(snapshot), self._bench.worktree)

@@ -42,13 +42,28 @@ class TsServer(LanguageServer):
         return self._edits(self._ask("getEditsForFileRename", **paths))
 
     def fix_imports(self, path: str, action: ImportAction) -> list[TextEdit]:
-        scope = {"type": "file", "args": {"file": str(self._root / path)}}
         if action == "add_missing":
-            return self._edits(
-                self._ask("getCombinedCodeFix", scope=scope, fixId="fixMissingImport")["changes"]
-            )
+            return self.code_fix(path, "fixMissingImport")
         mode = "SortAndCombine" if action == "organise" else "RemoveUnused"
-        return self._edits(self._ask("organizeImports", scope=scope, mode=mode))
+        return self._edits(self._ask("organizeImports", scope=self._scope(path), mode=mode))
+
+    def code_fix(self, path: str, name: str) -> list[TextEdit]:
+        return self._edits(self._ask("getCombinedCodeFix", scope=self._scope(path), fixId=name)["changes"])
+
+    def suggestions(self, path: str) -> list[tuple[int, Position, str]]:
+        found = self._ask("suggestionDiagnosticsSync", file=str(self._root / path))
+        return [
+            (it["code"], (it["start"]["line"] - 1, it["start"]["offset"] - 1), it["text"]) for it in found
+        ]
+
+    def deprecation_at(self, path: str, position: Position) -> str:
+        said = self._ask(
+            "quickinfo", file=str(self._root / path), line=position[0] + 1, offset=position[1] + 1
+        )
+        return " ".join(tag.get("text", "") for tag in said["tags"] if tag["name"] == "deprecated")
+
+    def _scope(self, path: str) -> dict[str, Any]:
+        return {"type": "file", "args": {"file": str(self._root / path)}}
 
     def _edits(self, files: list[Any]) -> list[TextEdit]:
         return [
