@@ -27,7 +27,8 @@ def test_version_1_opens_whole(repo):
         read_back(repo, content, CommandRecord).as_json() | read_back(repo, content, TaskRecord).as_json()
     )
 
-    stored["result"]["diagnostics"][0]["tool"] = "tsc"
+    stored["result"]["diagnostics"][0] |= {"tool": "tsc", "kind": "types"}
+    stored |= {"branch": "", "answers": []}
     assert opened.pop("result").items() >= stored.pop("result").items() and opened == stored
     assert marker("7-100") == (STORED / "marker-v1.txt").read_text().strip()
 

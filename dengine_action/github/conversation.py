@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cache
 from itertools import takewhile
 
@@ -10,12 +11,14 @@ from dengine_action.context.request import Part, Request
 from dengine_action.github.commands import MARKER_START, find_command, visible_text
 from dengine_action.github.events import Trigger, is_bot
 from dengine_action.github.forge import Forge, Json
+from dengine_action.github.mail import without_mail
 from dengine_action.run.records import CommandRecord
 
 _TOPIC_CHARS, _COMMENT_CHARS = 6_000, 1_500
 _ROOM_FOR_COMMENTS, _ROOM_BESIDE_A_WHOLE_REQUEST = 5_000, 600
 _MOST_AUTHORS, _MOST_EARLIER_RUNS = 8, 3
 _FEWEST_WORDS_OF_A_WHOLE_REQUEST = 4
+_BARE_COMMAND = re.compile(r"(?im)^ {0,3}/dengine(?: apply(?: this| that| it)?)?(?:,? please)?[.! ]*$")
 _LEANS_ON_THE_THREAD = re.compile(
     r"(?i)\b(?:this|that|these|those|above|issue|bug|thread|comments?|review|feedback|option|again|same"
     r"|discussed|described|suggest\w*|propos\w+|agreed|reported|mentioned)\b|\(\w\)|@\w"
@@ -30,29 +33,35 @@ def is_whole(command: str) -> bool:
 
 
 class Conversation:
-    def __init__(self, trigger: Trigger, forge: Forge) -> None:
+    def __init__(self, trigger: Trigger, forge: Forge, runs: list[CommandRecord]) -> None:
+        """`runs` are the thread's earlier ones."""
         self._trigger = trigger
+        self._runs = runs
         self._forge = forge
-        self._may_write = cache(lambda login: login == trigger.actor or forge.may_write(login))
+        self.may_write = cache(lambda login: login == trigger.actor or forge.may_write(login))
 
-    def request(self, command: str, runs: list[CommandRecord]) -> Request:
-        """With no command, the writer stands behind the topic. `runs` are the thread's earlier ones."""
+    def has_delivered_since(self, written_at: str) -> bool:
+        moment = datetime.fromisoformat(written_at).timestamp()
+        return any(run.result.outcome == "green" and run.written_at > moment for run in self._runs)
+
+    def request(self, command: str) -> Request:
+        """With no command, the writer stands behind the topic."""
         trigger, stands_alone = self._trigger, is_whole(command)
         topic = shortened(cleaned(trigger.topic), _TOPIC_CHARS)
         parts = []
         if command and not stands_alone and topic:
-            is_vouched = not trigger.topic_author or self._may_write(trigger.topic_author)
+            is_vouched = not trigger.topic_author or self.may_write(trigger.topic_author)
             parts.append(Part(topic, trigger.topic_author, is_vouched, "PR" if trigger.is_pull else "issue"))
         parts += self._comments(
             _ROOM_BESIDE_A_WHOLE_REQUEST if stands_alone else _ROOM_FOR_COMMENTS, stands_alone
         )
-        return Request(command or topic, (*parts, *_unfinished(runs, stands_alone)))
+        return Request(command or topic, (*parts, *_unfinished(self._runs, stands_alone)))
 
     def _comments(self, room: int, writers_only: bool) -> list[Part]:
         """In the thread's order. Writers get the room first, and the newest before the older."""
         said = [(it["user"]["login"], text) for it in self._earlier() if (text := _said_in(it))]
         authors = [*dict.fromkeys(login for login, _ in reversed(said))][:_MOST_AUTHORS]
-        writers = set(filter(self._may_write, authors))
+        writers = set(filter(self.may_write, authors))
         kept = {}
         for at in sorted(range(len(said)), key=lambda at: (said[at][0] not in writers, -at)):
             login, text = said[at]
@@ -67,7 +76,8 @@ class Conversation:
         for comment in self._forge.comments_in(trigger.number):
             if str(comment["id"]) == trigger.cause:
                 return
-            if comment.get("user") and not is_bot(comment["user"]) and trigger.saw(comment["updated_at"]):
+            is_a_persons = comment.get("user") and not is_bot(comment["user"])
+            if is_a_persons and not comment.get("minimized") and trigger.saw(comment["updated_at"]):
                 yield comment
 
 
@@ -75,7 +85,12 @@ def _said_in(comment: Json) -> str:
     body = comment.get("body") or ""
     if body.lstrip().startswith(MARKER_START) or find_command(body):
         return ""
-    return shortened(cleaned(visible_text(body)), _COMMENT_CHARS)
+    return said_in(body)
+
+
+def said_in(body: str) -> str:
+    """Less any bare command."""
+    return shortened(cleaned(_BARE_COMMAND.sub("", visible_text(without_mail(body)))), _COMMENT_CHARS)
 
 
 def _unfinished(runs: list[CommandRecord], stands_alone: bool) -> list[Part]:

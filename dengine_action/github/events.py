@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from dengine_action.github.commands import Command, find_command, visible_topic
-
-_HUNK_LINES = 12
+from dengine_action.github.regions import without_region
+from dengine_action.github.spots import Spot, spot_on_github
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,13 @@ class Trigger:
     """The thread's title and body, as they stood when the command was given."""
     reactions_path: str = ""
     since: str = ""
-    place: str = ""
-    """A review comment's `path#first-last`."""
-    background: str = ""
+    spot: Spot | None = None
+    """A review comment's lines."""
+    review_thread: int = 0
+    """A review comment's thread, by the id of its first comment."""
+    subject: str = ""
+    """The same for all the events that should share one PR."""
+    failed_workflow: str = ""
     head_sha: str = ""
     topic_author: str = ""
     given_at: str = ""
@@ -58,10 +62,16 @@ def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
             return None
         moment = ascii([thread.get(name) for name in ("updated_at", "title", "body")])
         cause = f"label-{zlib.crc32(moment.encode()):08x}"
-        reactions = f"/issues/{thread['number']}/reactions"
-        actor, given_at = event["sender"]["login"], thread.get("updated_at") or ""
         return Trigger(
-            thread["number"], cause, Command(), actor, is_pull, _topic(thread), reactions, given_at=given_at
+            thread["number"],
+            cause,
+            Command(),
+            event["sender"]["login"],
+            is_pull,
+            _topic(thread),
+            f"/issues/{thread['number']}/reactions",
+            subject=f"label-{zlib.crc32(ascii(_topic(thread)).encode()):08x}",
+            given_at=thread.get("updated_at") or "",
         )
     kinds = {
         ("issue_comment", "created"): ("comment", "", "/issues/comments/{}/reactions"),
@@ -84,7 +94,9 @@ def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
         _topic(thread),
         reactions.format(comment["id"]),
         comment.get("created_at") or "",
-        *_reviewed_lines(comment),
+        _spot(comment),
+        comment.get("in_reply_to_id") or (comment["id"] if comment.get("path") else 0),
+        subject="fix" if command.verb == "fix" and not command.request else "",
         topic_author=(thread.get("user") or {}).get("login", "ghost"),
         given_at=comment.get("created_at") or comment.get("submitted_at") or "",
     )
@@ -95,20 +107,17 @@ def is_bot(user: dict[str, Any]) -> bool:
 
 
 def _topic(thread: dict[str, Any]) -> str:
-    return visible_topic(thread.get("title") or "", thread.get("body") or "")
+    return visible_topic(thread.get("title") or "", without_region(thread.get("body") or "", "checks"))
 
 
-def _reviewed_lines(comment: dict[str, Any]) -> tuple[str, str]:
+def _spot(comment: dict[str, Any]) -> Spot | None:
     if not (path := comment.get("path")):
-        return "", ""
-    last = comment.get("line") or comment.get("original_line")
-    if not last or comment.get("subject_type") == "file":
-        return path, f"This is about {path}."
-    first = comment.get("start_line") or comment.get("original_start_line") or last
-    # A hunk ends at the line that was commented on.
-    hunk = (comment.get("diff_hunk") or "").split("\n")[1:][-min(max(last - first, 0) + 1, _HUNK_LINES) :]
-    quote = "\n".join(line[1:300] for line in hunk)
-    return f"{path}#{first}-{last}", f"This is about lines {first}-{last} of {path}:\n{quote}"
+        return None
+    if comment.get("subject_type") == "file":
+        return Spot(path)
+    sides = comment.get("start_side"), comment.get("side")
+    then = comment.get("original_start_line"), comment.get("original_line")
+    return spot_on_github(path, comment.get("diff_hunk") or "", sides, comment.get("line"), then)
 
 
 def _of_failed_run(run: dict[str, Any]) -> Trigger | None:
@@ -127,5 +136,7 @@ def _of_failed_run(run: dict[str, Any]) -> Trigger | None:
         Command("fix"),
         None,
         True,
+        subject="fix",
+        failed_workflow=run.get("name") or "",
         head_sha=run["head_sha"],
     )

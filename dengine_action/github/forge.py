@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 from github import Auth, Github, GithubException
@@ -40,7 +40,9 @@ class Forge:
 
     def __init__(self, api_url: str, repository: str, token: str) -> None:
         self.repository = repository
+        self.is_gitea = api_url.rstrip("/").endswith("/api/v1")
         self._comments: dict[int, list[Json]] = {}
+        self._files: dict[int, list[Json]] = {}
         # PyGithub's own retry would repeat a POST, and its pacing is a fixed sleep.
         self._requester = Github(
             auth=Auth.Token(token),
@@ -62,7 +64,7 @@ class Forge:
     def pull_from(self, branch: str) -> Json | None:
         """The open one, or else the latest. Gitea ignores the `head` filter."""
         owner = self.repository.partition("/")[0]
-        pulls = self._pages("/pulls", state="all", head=f"{owner}:{branch}")
+        pulls = self.pages("/pulls", state="all", head=f"{owner}:{branch}")
         ours = [
             pull
             for pull in pulls
@@ -76,31 +78,38 @@ class Forge:
     def comments_in(self, number: int) -> list[Json]:
         """As they stood when first asked for. The status comment and the conversation share one reading."""
         if number not in self._comments:
-            self._comments[number] = list(self._pages(f"/issues/{number}/comments"))
+            self._comments[number] = list(self.pages(f"/issues/{number}/comments"))
         return self._comments[number]
 
     def files_of(self, number: int) -> list[Json]:
-        return list(self._pages(f"/pulls/{number}/files"))
+        if number not in self._files:
+            self._files[number] = list(self.pages(f"/pulls/{number}/files"))
+        return self._files[number]
+
+    def patches_of(self, number: int) -> dict[str, str]:
+        """By path. Gitea's list of files has no patches, so there they are cut from the whole diff."""
+        if not self.is_gitea:
+            return {it["filename"]: it["patch"] for it in self.files_of(number) if it.get("patch")}
+        diff = (self.get(f"/pulls/{number}.diff") or {}).get("data", "")
+        found = re.findall(r"(?ms)^\+\+\+ b/([^\t\n]+)\t?\n(@@.*?)\n?(?=^diff --git |\Z)", diff)
+        return dict(found)
 
     def requires_signatures(self, branch: str) -> bool:
         with suppress(ForgeFailure):
-            return any(
-                rule["type"] == "required_signatures" for rule in self.get(f"/rules/branches/{quote(branch)}")
-            )
+            rules = self.pages(f"/rules/branches/{quote(branch)}")
+            return any(rule["type"] == "required_signatures" for rule in rules)
         return False
 
     def ours_with(self, marker: str, path: str, **filters: str) -> Json | None:
-        return self.ours_among(self._pages(path, **filters), marker)
+        return self.ours_among(self.pages(path, **filters), marker)
 
     def ours_among(self, items: Iterable[Json], marker: str) -> Json | None:
         """A comment or issue that we wrote. Anyone can type the marker, so its author is checked."""
-        for item in items:
-            author = item.get("user") or {}
-            if (item.get("body") or "").startswith(marker) and (
-                author.get("type") == "Bot" or author.get("login") == self._login
-            ):
-                return item
-        return None
+        marked = (item for item in items if (item.get("body") or "").startswith(marker))
+        return next((item for item in marked if self.is_us(item.get("user") or {})), None)
+
+    def is_us(self, user: Json) -> bool:
+        return user.get("type") == "Bot" or user.get("login") == self._login
 
     @cached_property
     def _login(self) -> str:
@@ -115,6 +124,22 @@ class Forge:
     def get(self, path: str) -> Any:
         return self.put("GET", path)
 
+    def get_beside(self, name: str, path: str) -> Any:
+        """From another repo of the same owner."""
+        owner = self.repository.partition("/")[0]
+        return retrying(_may_pass)(self._send, "GET", f"/repos/{owner}/{name}{path}")[1]
+
+    def query(self, graphql: str, **variables: object) -> Json:
+        """The query's `repository`. It takes $owner and $name besides these."""
+        owner, _, name = self.repository.partition("/")
+        body = {"query": graphql, "variables": {"owner": owner, "name": name, **variables}}
+        answer = retrying(_may_pass)(self._send, "POST", self._requester.graphql_url, body=body)[1]
+        # GraphQL refuses with HTTP 200.
+        if errors := answer.get("errors"):
+            said = str(errors[0].get("message")).strip(". ")[:300]
+            raise ForgeFailure(f"The forge refused a GraphQL query ({said}). Rerun the job.", 200)
+        return dict(answer["data"]["repository"])
+
     def put(self, verb: str, path: str, body: Json | None = None) -> Any:
         """For requests that do no harm when repeated."""
         return retrying(_may_pass)(self._send, verb, f"/repos/{self.repository}{path}", body=body)[1]
@@ -127,7 +152,7 @@ class Forge:
                 return dict(self._send("POST", f"/repos/{self.repository}{path}", body=body)[1])
         raise AssertionError("tenacity re-raises")
 
-    def _pages(self, path: str, **filters: str) -> Iterator[Json]:
+    def pages(self, path: str, **filters: str) -> Iterator[Json]:
         for page in count(1):
             # GitHub reads per_page, and Gitea reads limit.
             query = {**filters, "per_page": _PAGE, "limit": _PAGE, "page": page}
@@ -149,6 +174,12 @@ class Forge:
             raise ForgeFailure(
                 f"The forge gave no answer to {verb} {path} ({type(error).__name__}). Rerun the job."
             ) from None
+
+
+def state_of(pull: Json | None) -> Literal["none", "open", "merged", "declined"]:
+    if pull is None:
+        return "none"
+    return "open" if pull["state"] == "open" else "merged" if pull.get("merged_at") else "declined"
 
 
 def _explained(error: GithubException, request: str) -> ForgeFailure:

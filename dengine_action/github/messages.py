@@ -1,28 +1,18 @@
 """The text of comments, PRs, tracking issues and job summaries."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from dengine_action.github import markup, runner
 from dengine_action.github.commands import MARKER_START
 from dengine_action.plumbing.templating import render
-from dengine_action.result import Finding, Result
+from dengine_action.result import Finding, Result, tallied
 
 MAX_BODY_CHARS = 60_000
 _MAX_LIST_CHARS = 9_000
 _MATCH_NAMES = {"exact": "exact match", "fuzzy": "**fuzzy** match"}
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Why a PR exists."""
-
-    issue: int | None = None
-    pull: int | None = None
-    task: str | None = None
 
 
 def marker(key: str) -> str:
@@ -37,46 +27,49 @@ def command_list(mistake: str) -> str:
     return _render("help", mistake=mistake)
 
 
-def pull_body(result: Result, request: str, origin: Origin) -> str:
-    return _of_result("pull", result, request=request, origin=origin)
-
-
 def outcome(result: Result, *, in_thread: bool, this_pull: int | None = None) -> str:
     return _of_result("outcome", result, in_thread=in_thread, this_pull=this_pull)
 
 
 def tracking_issue(result: Result, request: str, failures: dict[str, str]) -> str:
-    failing = _bullets([f"{markup.code(path)}: {markup.prose(why)}" for path, why in failures.items()])
+    failing = bullets([f"{markup.code(path)}: {markup.prose(why)}" for path, why in failures.items()])
     return _of_result("tracking", result, request=request, failing=failing, in_thread=False, this_pull=None)
 
 
 def _of_result(name: str, result: Result, **values: Any) -> str:
-    values |= {
-        "result": result,
-        "errors": _bullets([_error(error, result) for error in result.evidence.findings]),
-        "files": _bullets([f"{markup.code(path)}: {_how(path, result)}" for path in result.change.files]),
-        "summary": _bullets([markup.prose(line) for line in result.change.summary.splitlines()]),
-        "has_a_guess": any(match.how == "fuzzy" for match in result.change.matches),
-        "checks": _bullets([markup.prose(check) for check in result.evidence.checks]),
-        "unchecked": _bullets(
-            [f"{markup.code(path)}: no compiler checks this file" for path in result.evidence.unchecked]
-            + [f"{markup.code(path)}: left out by `skip_projects`" for path in result.evidence.skipped]
-            + [markup.prose(gap) for gap in result.evidence.gaps]
-        ),
-        "notes": _bullets([markup.prose(note) for note in result.notes]),
-    }
     # The patch gets the room that the rest leaves.
-    room = MAX_BODY_CHARS - len(_render(name, patch="", **values)) - 500
-    return _render(name, patch=markup.patch(result.change.diff, room), **values)[: MAX_BODY_CHARS - 200]
+    room = MAX_BODY_CHARS - len(about(name, result, patch="", **values)) - 500
+    return about(name, result, patch=markup.patch(result.change.diff, room), **values)[: MAX_BODY_CHARS - 200]
+
+
+def about(template: str, result: Result, **values: Any) -> str:
+    evidence = result.evidence
+    return _render(
+        template,
+        result=result,
+        errors=bullets([_error(error, result) for error in evidence.findings]),
+        tally=tallied(evidence.findings),
+        files=bullets([f"{markup.code(path)}: {_how(path, result)}" for path in result.change.files]),
+        summary=bullets([markup.prose(line) for line in result.change.summary.splitlines()]),
+        proven=bullets([markup.code(name[:200]) for name in evidence.proven], _MAX_LIST_CHARS // 4),
+        has_a_guess=any(match.how == "fuzzy" for match in result.change.matches),
+        checks=bullets([markup.prose(check) for check in evidence.checks]),
+        unchecked=bullets(
+            [f"{markup.code(path)}: no compiler checks this file" for path in evidence.unchecked]
+            + [f"{markup.code(path)}: left out by `skip_projects`" for path in evidence.skipped]
+            + [markup.prose(gap) for gap in evidence.gaps]
+        ),
+        notes=bullets([markup.prose(note) for note in result.notes]),
+        **values,
+    )
 
 
 def _render(name: str, **values: Any) -> str:
     return render(f"github/templates/{name}.md", md=markup, run_url=runner.run_url(), **values).strip()
 
 
-def _bullets(items: list[str]) -> str:
+def bullets(items: list[str], room: int = _MAX_LIST_CHARS) -> str:
     lines: list[str] = []
-    room = _MAX_LIST_CHARS
     for item in items:
         room -= len(item) + 3
         if room < 0:
@@ -97,7 +90,11 @@ def _how(path: str, result: Result) -> str:
 
 
 def _error(error: Finding, result: Result) -> str:
-    said = f"{error.code}: {markup.prose(error.message[:500])}"
+    name = (
+        f"Failed test {markup.code(error.code[:200])}" if error.kind == "tests" else markup.prose(error.code)
+    )
+    tool = f" ({markup.prose(error.tool)})" if error.kind == "lint" else ""
+    said = f"{name}{tool}: {markup.prose(error.message[:500])}"
     if not error.file:
         return said
     place = markup.code(f"{error.file}:{error.line}")

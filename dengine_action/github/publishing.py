@@ -1,15 +1,16 @@
 """Brings a gated commit to the forge: as a PR, or as one more commit on a PR's branch."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
-from dengine_action.github import messages
 from dengine_action.github.forge import ForgeFailure, Json
+from dengine_action.github.pull_text import Origin, PullText
 from dengine_action.github.remote import Cause, PushRefused
 from dengine_action.github.site import LogObserver, Site
 from dengine_action.plumbing.safety import inert
 from dengine_action.result import Delivery, Failure, Result
-from dengine_action.run.regating import regate
+from dengine_action.run.regating import parents_of, regate
 from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings
 
@@ -20,18 +21,29 @@ _CI_WAITS = (
     "CI on this PR will wait until a maintainer approves it, because the job's own token made it. "
     "A GitHub App token starts CI at once."
 )
+_TEAMS_TAKE_MORE = "The job's own token cannot see teams: that takes an App that may read the org's members."
 
 
 def keeping_the_patch(result: Result, publish: Callable[[], Result | None]) -> Result:
     """If the forge says no, the error carries the change, so that paid work is not lost."""
     ending = guarded(lambda: publish() or result)
-    if ending.outcome != "error":
+    if ending.outcome != "error" or ending.change.diff or ending is result:
         return ending
-    return replace(result, outcome="error", message=ending.message, log=ending.log, retryable=True)
+    return replace(
+        result,
+        outcome="error",
+        message=ending.message,
+        log=ending.log,
+        retryable=True,
+        was_interrupted=ending.was_interrupted,
+    )
 
 
 class Publisher:
-    """`remember` saves a result before its commit is pushed, so that a rerun pushes the same one."""
+    """`remember` saves a result before its commit is pushed, so that a rerun pushes the same one.
+
+    A change whose base has moved is replayed and gated again. If it fails there, that result is returned.
+    """
 
     def __init__(self, site: Site, settings: Settings, remember: Callable[[Result], object]) -> None:
         self._site = site
@@ -46,43 +58,77 @@ class Publisher:
         branch: str,
         base: str,
         *,
-        origin: messages.Origin,
+        origin: Origin,
         replacing: str | None = None,
         existing: Json | None = None,
     ) -> Result:
-        result = self._push(result, branch, base, replacing)
-        text = {"title": inert(result.change.title), "body": messages.pull_body(result, request, origin)}
-        if existing:
-            return linked(result, self._forge.put("PATCH", f"/pulls/{existing['number']}", text))
+        result = self.push_branch(result, branch, base, replacing)
+        if result.outcome != "green":
+            return result
+        text, title = PullText(self._site, request, origin), inert(result.change.title)
+        if self._forge.is_gitea and (existing.get("draft") if existing else self._settings.draft):
+            # Gitea knows a draft only by its title.
+            title = f"WIP: {title}"
 
         def find() -> Json | None:
             pull = self._forge.pull_from(branch)
             return pull if pull and pull["state"] == "open" else None
 
-        try:
-            pull = self._forge.create(
-                "/pulls", {**text, "head": branch, "base": base, "draft": self._settings.draft}, find
-            )
-        except ForgeFailure as failure:
-            if failure.status not in (409, 422) or not (found := find()):
-                raise Failure(f"{failure} The change is on the branch `{branch}`.") from None
-            pull = found
-        return linked(result.noting(*self._decorate(pull["number"])), pull)
+        if existing is None:
+            fields = {"title": title, "body": text.new(result), "head": branch, "base": base}
+            try:
+                pull = self._forge.create("/pulls", {**fields, "draft": self._settings.draft}, find)
+            except ForgeFailure as failure:
+                if failure.status not in (409, 422) or not (existing := find()):
+                    raise Failure(f"{failure} The change is on the branch `{branch}`.") from None
+            else:
+                return self._finished(result, pull, text)
+        result = linked(result, existing)
+        fields = {"title": title, "body": text.renewed(existing.get("body") or "", result)}
+        fields |= {} if existing["base"]["ref"] == base else {"base": base}
+        self._forge.put("PATCH", f"/pulls/{existing['number']}", fields)
+        return result
+
+    def push_branch(self, result: Result, branch: str, base: str, replacing: str | None) -> Result:
+        """To a branch of D-Engine's own, which is to be merged into `base`."""
+        for _ in range(_MOST_REPLAYS):
+            if self._has_moved(base, result):
+                if (result := self.replayed(result, base)).outcome != "green":
+                    return result
+                continue
+            try:
+                return self._push(result, branch, base, replacing)
+            except PushRefused as refusal:
+                # GitHub takes a workflow that the base has just changed for one that this push changes.
+                if refusal.cause is not Cause.WORKFLOW or not self._has_moved(base, result):
+                    raise
+        behind = f"`{base}` kept moving, so this was gated on {result.change.base} and not on its tip."
+        return self._push(result.noting(behind), branch, base, replacing)
 
     def add_to_pull(self, result: Result, pull: Json, author: str) -> Result:
-        branch = pull["head"]["ref"]
+        branch, pull = pull["head"]["ref"], {**pull, "user": {"login": author}}
         for _ in range(_MOST_REPLAYS):
             try:
-                pushed = self._push(result, branch, pull["base"]["ref"], None)
-                return linked(pushed, {**pull, "user": {"login": author}})
+                return linked(self._push(result, branch, pull["base"]["ref"], result.change.base), pull)
             except PushRefused as refusal:
-                if refusal.cause is not Cause.BRANCH_MOVED:
+                if refusal.cause not in (Cause.MOVED, Cause.WORKFLOW) or not self._has_moved(branch, result):
                     raise
-            self._site.remote.fetch(branch)
-            result = regate(result, self._site.snapshot(branch), self._settings, LogObserver())
-            if result.outcome != "green":
+            if self._site.remote.holds(branch, str(result.change.commit)):
+                return linked(result, pull)
+            if (result := self.replayed(result, branch)).outcome != "green":
                 return result
         raise Failure(f"{branch} keeps moving. Run the command again when it is quiet.")
+
+    def replayed(self, result: Result, base: str) -> Result:
+        result = regate(result, self._site.snapshot(base), self._settings, LogObserver())
+        if result.outcome != "green":
+            return replace(result, message=f"`{base}` moved during the run. {result.message}")
+        self._remember(result)
+        return result
+
+    def _has_moved(self, base: str, result: Result) -> bool:
+        self._site.remote.fetch(base)
+        return self._site.remote.tip(base) != result.change.base
 
     def _push(self, result: Result, branch: str, merges_into: str, replacing: str | None) -> Result:
         wanted = self._settings.signed_commits
@@ -100,45 +146,47 @@ class Publisher:
 
     def _signed(self, result: Result) -> Result:
         """GitHub signs a commit made through its API. The gated tree is already there, under the record."""
-        git = self._site.remote.repo.git
-        headers, _, message = git("cat-file", "commit", str(result.change.commit)).partition("\n\n")
+        repo, commit = self._site.remote.repo, str(result.change.commit)
+        headers, _, message = repo.git("cat-file", "commit", commit).partition("\n\n")
         if "\ngpgsig" in headers:
             return result
-        tree = headers.split()[1]
-        commit = self._forge.put(
-            "POST", "/git/commits", {"message": message, "tree": tree, "parents": [result.change.base]}
-        )["sha"]
+        fields = {"message": message, "tree": headers.split()[1], "parents": parents_of(repo, commit)}
+        commit = self._forge.put("POST", "/git/commits", fields)["sha"]
         self._site.remote.fetch_history(commit)
         result = result.at(commit)
         self._remember(result)
         return result
 
+    def _finished(self, result: Result, pull: Json, text: PullText) -> Result:
+        """Some of what a new PR should say of itself is known only once it is open."""
+        whole = linked(result.noting(*self._decorate(pull["number"])), pull)
+        if whole.notes != result.notes:
+            with suppress(ForgeFailure):
+                body = text.renewed(pull.get("body") or "", whole)
+                self._forge.put("PATCH", f"/pulls/{pull['number']}", {"body": body})
+        return whole
+
     def _decorate(self, number: int) -> list[str]:
         """A PR without its labels is still a PR, so trouble here is only noted."""
         names = [name.removeprefix("@") for name in self._settings.reviewers]
-        reviewers = {
-            "reviewers": [name for name in names if "/" not in name],
-            "team_reviewers": [name.partition("/")[2] for name in names if "/" in name],
-        }
+        reviews = f"/pulls/{number}/requested_reviewers"
         notes = []
-        for path, body in (
-            (f"/issues/{number}/labels", {"labels": self._settings.labels}),
-            (f"/pulls/{number}/requested_reviewers", reviewers),
+        # Teams go apart, since one that is refused would cost the people their request.
+        for path, field, values in (
+            (f"/issues/{number}/labels", "labels", self._settings.labels),
+            (reviews, "reviewers", [name for name in names if "/" not in name]),
+            (reviews, "team_reviewers", [name.partition("/")[2] for name in names if "/" in name]),
         ):
             try:
-                if any(body.values()):
-                    self._forge.put("POST", path, body)
+                if values:
+                    self._forge.put("POST", path, {field: values})
             except ForgeFailure as failure:
-                notes.append(f"The PR's {next(iter(body))} were not set. {failure}")
+                why = _TEAMS_TAKE_MORE if (field, failure.status) == ("team_reviewers", 422) else failure
+                notes.append(f"The PR's {field.replace('_', ' ')} were not set. {why}")
         return notes
 
 
 def linked(result: Result, pull: Json) -> Result:
-    waits = (
-        [_CI_WAITS]
-        if (pull.get("user") or {}).get("login") == _JOB_TOKEN_USER and result.outcome == "green"
-        else []
-    )
-    return replace(
-        result.noting(*waits), delivery=Delivery(pull["head"]["ref"], pull["html_url"], pull["number"])
-    )
+    waits = (pull.get("user") or {}).get("login") == _JOB_TOKEN_USER and result.outcome == "green"
+    noted = result.noting(_CI_WAITS) if waits and _CI_WAITS not in result.notes else result
+    return replace(noted, delivery=Delivery(pull["head"]["ref"], pull["html_url"], pull["number"]))

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from dengine_action.github import runner
 from dengine_action.github.forge import Forge
-from dengine_action.github.remote import PushRefused, Remote, open_remote
+from dengine_action.github.remote import Cause, PushRefused, Remote, open_remote
 from dengine_action.result import Failure
 from dengine_action.run.job import Observer
 from dengine_action.run.records import NAMESPACE, Record, Records
@@ -19,6 +19,11 @@ from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
 
 _snapshot_at = lru_cache(maxsize=2)(Snapshot)
+
+
+class Overtaken(Failure):
+    def __init__(self) -> None:
+        super().__init__("Another job is doing the same work, and got there first.")
 
 
 class LogObserver(Observer):
@@ -47,6 +52,8 @@ class Site:
     remote: Remote
     records: Records
     default_branch: str
+    _leases: dict[str, str | None] = field(default_factory=dict)
+    """Where this job last knew each record that it writes to be."""
 
     def snapshot(self, branch: str) -> Snapshot:
         snapshot = _snapshot_at(self.remote.repo, str(self.remote.tip(branch)))
@@ -61,16 +68,27 @@ class Site:
 
     def keep(self, key: str, record: Record) -> PushRefused | None:
         """Returns the refusal, if any: the result matters more than its record."""
+        ref, repo = NAMESPACE + key, self.remote.repo
         self.records.write(key, record)
         try:
-            self.remote.push_record(NAMESPACE + key)
+            self.remote.push_record(ref, replacing=self._leases[key])
         except PushRefused as refusal:
+            if refusal.cause is Cause.MOVED:
+                raise Overtaken from None
             runner.log(f"The record of this run was not saved. {refusal}")
             return refusal
+        self._leases[key] = repo.commit_of(ref)
         return None
+
+    def hold(self, key: str) -> None:
+        """From now on `keep` replaces the record only as it was last fetched. Else it raises Overtaken."""
+        self._leases[key] = self.remote.repo.commit_of(NAMESPACE + key)
 
     def fetch_change(self, key: str) -> None:
         self.remote.fetch_history(NAMESPACE + key)
+
+    def fetch_thread(self, number: int | str) -> None:
+        self.remote.fetch(records=f"{NAMESPACE}{number}-")
 
 
 @contextmanager

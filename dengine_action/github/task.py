@@ -1,13 +1,14 @@
 """One unattended task. It never repeats itself: not a PR, not an issue, and not a bill."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from dengine_action.github import messages
-from dengine_action.github.forge import Json
+from dengine_action.github.forge import Json, state_of
 from dengine_action.github.publishing import BRANCH_PREFIX, Publisher, keeping_the_patch, linked
-from dengine_action.github.remote import PushRefused
-from dengine_action.github.site import LogObserver, Site
+from dengine_action.github.pull_text import Origin
+from dengine_action.github.remote import Cause, PushRefused
+from dengine_action.github.site import LogObserver, Overtaken, Site
 from dengine_action.github.tracking import track
 from dengine_action.result import Result
 from dengine_action.run.records import NAMESPACE, TaskRecord, digest, task_signature
@@ -20,6 +21,9 @@ _OPEN = "Its PR is still open."
 _DECLINED = "Its PR was closed unmerged, so it stays declined. Reopen the PR, or reword the request."
 _NOT_OURS = "Its branch has commits by someone else, so it is left alone. Delete the branch to go on."
 _HELD = "Its last files are held on its branch. Apply or delete the branch to go on."
+_OVERTAKEN = "Another job ran this task at the same time, and got there first."
+_PR_IS_GONE = "Its PR was closed or merged during the run, so it was not refreshed."
+_KEPT_COMMITS = 5
 _FREE = "Nothing that this result depends on has changed, so it cost nothing."
 
 
@@ -47,6 +51,8 @@ class TaskRun:
         self._record = self._last
         self._is_same_task = self._last.signature == self._signature
         self._started = time.monotonic()
+        self._is_overtaken = False
+        site.hold(self._key)
 
     def run(self) -> Result:
         pull = self._site.forge.pull_from(self._branch)
@@ -58,13 +64,24 @@ class TaskRun:
             known = known if self._last.finished else self._conclude(known)
             return known.noting(_FREE)
         # A token that cannot push would lose the result, and pay for it again every night.
-        self._site.remote.push_record(NAMESPACE + self._key, dry_run=True, source=self._base.revision)
+        self._site.remote.check_access(self._base.revision, NAMESPACE + self._key)
         result = (self._undelivered() or self._fresh(pull)).since(self._started)
+        try:
+            return self._settle(result, pull)
+        except Overtaken:
+            return Result("no_change", _OVERTAKEN, receipt=result.receipt)
+
+    def _settle(self, result: Result, pull: Json | None) -> Result:
+        is_refresh = state_of(pull) == "open"
+        if pull and is_refresh:
+            pull = self._site.forge.get(f"/pulls/{pull['number']}")
+            if state_of(pull) != "open":
+                return Result("no_change", _PR_IS_GONE, receipt=result.receipt)
         if result.outcome == "green":
             self._record = replace(self._record, offered=result.change.files, refreshed_for="")
-            result = self._deliver(result, pull if _state_of(pull) == "open" else None)
+            result = self._deliver(result, pull if is_refresh else None)
         elif result.receipt.calls:
-            if _state_of(pull) == "open" and not result.retryable:
+            if is_refresh and not result.retryable:
                 self._record = replace(self._record, refreshed_for=self._refresh_inputs())
                 result = result.noting(
                     "The task's open PR conflicts and could not be refreshed. It can be closed."
@@ -73,7 +90,7 @@ class TaskRun:
         return self._conclude(result)
 
     def _reason_to_rest(self, pull: Json | None) -> str:
-        state, last = _state_of(pull), self._last
+        state, last = state_of(pull), self._last
         is_ours = self._tip is None or self._tip in last.pushed
         if state == "open":
             was_tried = bool(self._task.each) and last.refreshed_for == self._refresh_inputs()
@@ -108,43 +125,65 @@ class TaskRun:
 
     def _fresh(self, pull: Json | None) -> Result:
         record = self._record
-        if pull and _state_of(pull) == "declined" and record.outlived != pull["number"]:
+        if pull and state_of(pull) == "declined" and record.outlived != pull["number"]:
             declined = {path: [DECLINED] for path in record.offered}
             record = replace(record, outlived=pull["number"], progress=record.progress | declined)
-        if _state_of(pull) == "open":
+        if state_of(pull) == "open":
             record = record.reopened(record.offered)
         result, self._record = take_turn(self._task, record, self._base, self._settings, LogObserver())
         return result
 
     def _deliver(self, result: Result, open_pull: Json | None) -> Result:
-        refusal = self._keep(result)
-        if self._settings.mode == "shadow":
-            held = replace(result.on(self._branch), outcome="held")
-            push = self._site.remote.push
-            return keeping_the_patch(
-                held, lambda: push(str(held.change.commit), self._branch, replacing=self._tip)
-            )
-        delivered = keeping_the_patch(
-            result,
-            lambda: Publisher(self._site, self._settings, self._keep).open_pull(
-                result,
-                self._task.request,
-                self._branch,
-                self._assignment.base,
-                origin=messages.Origin(task=self._assignment.name),
-                replacing=self._tip,
-                existing=open_pull,
-            ),
-        )
-        if refusal and refusal.is_final and delivered.outcome == "error":
+        refusal = self._claim(result)
+        delivered = keeping_the_patch(result, lambda: self._publish(result, open_pull))
+        if self._is_overtaken:
+            raise Overtaken
+        if delivered.outcome not in ("green", "held", "error"):
+            # The base moved, which is no fault of the task.
+            message = f"{delivered.message.splitlines()[0]} It gets another turn."
+            return Result("no_change", message, retryable=True, receipt=result.receipt)
+        if delivered.outcome == "error" and refusal and _would_be_refused_again(refusal, result):
             # The forge takes this commit under no ref, so asking the model for it again would not help.
             return replace(delivered.at(None), retryable=False)
         return delivered
 
+    def _publish(self, result: Result, open_pull: Json | None) -> Result:
+        publisher, base = Publisher(self._site, self._settings, self._keep), self._assignment.base
+        try:
+            if self._settings.mode == "shadow":
+                held = publisher.push_branch(result, self._branch, base, self._tip)
+                return replace(held, outcome="held") if held.outcome == "green" else held
+            return publisher.open_pull(
+                result,
+                self._task.request,
+                self._branch,
+                base,
+                origin=Origin(task=self._assignment.name),
+                replacing=self._tip,
+                existing=open_pull,
+            )
+        except (Overtaken, PushRefused) as failure:
+            self._is_overtaken = isinstance(failure, Overtaken) or failure.cause is Cause.MOVED
+            raise
+
+    def _claim(self, result: Result) -> PushRefused | None:
+        """Of two jobs at once the first to record goes on, unless only the second has a change."""
+        try:
+            return self._keep(result)
+        except Overtaken:
+            self._site.remote.fetch(records=NAMESPACE + self._key)
+            theirs = self._site.records.read(self._key, TaskRecord) or TaskRecord()
+            if theirs.result.change.commit:
+                raise
+        self._site.hold(self._key)
+        self._record = replace(self._record, issue=theirs.issue)
+        return self._keep(result)
+
     def _keep(self, result: Result, *, finished: bool = False) -> PushRefused | None:
         pushed = self._record.pushed
         if commit := result.change.commit:
-            pushed = [*(it for it in pushed if it == self._tip), commit]
+            at_the_tip = [it for it in pushed if it == self._tip]
+            pushed = [*dict.fromkeys([*at_the_tip, *pushed[-_KEPT_COMMITS:], commit])]
         self._record = replace(
             self._record, pushed=pushed, result=result, finished=finished, written_at=time.time()
         )
@@ -161,14 +200,17 @@ class TaskRun:
             issue, trouble = track(self._site.forge, self._key, title, record, result)
             record = self._record = replace(record, issue=issue)
             result = result.noting(*trouble)
-        if result.retryable and record.result.outcome == "green" and not record.finished:
-            self._keep(record.result)
-        elif not is_repeat or record != last:
-            self._keep(result, finished=True)
+        # A job that has taken the record over will finish it.
+        with suppress(Overtaken):
+            if result.retryable and record.result.outcome == "green" and not record.finished:
+                self._keep(record.result)
+            elif not is_repeat or record != last:
+                self._keep(result, finished=True)
         return result
 
 
-def _state_of(pull: Json | None) -> str:
-    if pull is None:
-        return "none"
-    return "open" if pull["state"] == "open" else "merged" if pull.get("merged_at") else "declined"
+def _would_be_refused_again(refusal: PushRefused, result: Result) -> bool:
+    """GitHub also names workflows when it is the base that changed them."""
+    if refusal.cause is Cause.WORKFLOW:
+        return any(path.startswith(".github/workflows/") for path in result.change.files)
+    return refusal.is_final

@@ -39,9 +39,20 @@ class Record:
     result: Result
     finished: bool = False
     """The result has been delivered and reported."""
+    pushed: list[str] = field(default_factory=list)
+    """Commits that D-Engine may have put on the change's branch, which it may therefore replace."""
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {"result": self.result.as_json()}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What became of one review thread, provided that the change is delivered."""
+
+    thread: int
+    is_done: bool
+    text: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +64,13 @@ class CommandRecord(Record):
     """The key of the plan or held change that this run carried out."""
     flags: dict[str, Any] = field(default_factory=dict)
     """The command's own options."""
+    branch: str = ""
+    """Where a PR for this change comes from, if that is not named after the record's key."""
+    answers: list[Answer] = field(default_factory=list)
+
+    def with_(self, result: Result) -> Self:
+        commits = filter(None, (*self.pushed, self.result.change.commit, result.change.commit))
+        return replace(self, result=result, pushed=[*dict.fromkeys(commits)])
 
     @property
     def is_waiting(self) -> bool:
@@ -76,8 +94,6 @@ class TaskRecord(Record):
     """A sweep's place."""
     failures: dict[str, str] = field(default_factory=dict)
     """Why each of a sweep's failing files fails."""
-    pushed: list[str] = field(default_factory=list)
-    """Commits that D-Engine put on the task's branch, which it may therefore replace."""
     issue: int | None = None
     """A failing task's tracking issue."""
     offered: list[str] = field(default_factory=list)

@@ -26,3 +26,8 @@ def on_gitea(gitea, model, tmp_path):
 def on_github(model, tmp_path):
     with running_fake_github(tmp_path / "github") as fake:
         yield Project(fake, model, tmp_path)
+
+
+@pytest.fixture(params=["on_gitea", "on_github"])
+def on_either(request):
+    return request.getfixturevalue(request.param)

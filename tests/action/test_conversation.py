@@ -61,19 +61,22 @@ def test_a_whole_request_on_a_long_thread_stays_cheap(on_github, model):
     project, issue = on_github, on_github.open_issue("A saga", "Long. " * 900)
     for number in range(40):
         project.comment(issue, f"Remark {number}. " * 40, user="stranger")
-    project.comment(issue, "Never above 2.", user="owner")
+    project.comment(issue, "Never above 2.\n\nSent from my iPhone", user="owner")
+    project.comment(issue, "Withdrawn.", user="owner")
+    project.forge.comments[-1][1]["minimized"] = {"reason": "outdated"}
     model.says(propose=RAISE)
 
     project.command(issue, "/dengine raise the limit for gold members")
 
+    assert "Withdrawn" not in model.prompt("propose") and "iPhone" not in model.prompt("propose")
     assert "Never above 2." in model.prompt("propose") and len(model.prompt("propose")) < 900
 
 
-def test_on_a_pr_the_diff_comes_along_without_secret_files(on_github, model):
-    pull = on_github.open_pull("work", {"src/b.ts": "export const spare = 1;\n", ".env": "PIN=4711\n"})
+def test_on_a_pr_the_diff_comes_along_without_secret_files(on_either, model):
+    pull = on_either.open_pull("work", {"src/b.ts": "export const spare = 1;\n", ".env": "PIN=4711\n"})
     model.says(select="src/a.ts", propose=RAISE)
 
-    on_github.command(pull, "/dengine finish this")
+    on_either.command(pull, "/dengine finish this")
 
     assert "+export const spare = 1;" in model.prompt("propose") and "4711" not in model.prompt("propose")
 
@@ -86,5 +89,5 @@ def test_the_models_caveat_is_in_the_pr_as_text_and_outlives_a_hold(on_gitea, mo
     project.command(issue, "/dengine apply")
 
     assert held.result["summary"] == "The limit was a typo.\nI assume @owner wants <b>2</b>."
-    account = "- The limit was a typo.\n- I assume @\u2060owner wants &lt;b&gt;2&lt;/b&gt;.\n\n**Checked**"
+    account = "- The limit was a typo.\n- I assume @\u2060owner wants &lt;b&gt;2&lt;/b&gt;.\n\nCloses #1."
     assert account in project.pulls[0]["body"]

@@ -34,7 +34,7 @@ def add_hook(project, script):
     (project.forge.bare / "hooks/update").chmod(0o755)
 
 
-def test_labels_reviewers_and_draft_within_twelve_requests(on_github, model):
+def test_labels_reviewers_and_draft_within_sixteen_requests(on_github, model):
     project = on_github
     project.push("main", {".dengine.yml": "labels: [bot]\nreviewers: ['@writer']\ndraft: true\n"})
     theirs = project.open_pull("work", {"src/b.ts": "export {};\n"})
@@ -48,8 +48,10 @@ def test_labels_reviewers_and_draft_within_twelve_requests(on_github, model):
         "writer",
         True,
     )
-    assert len([path for _, path in project.forge.log if path.startswith("/api/")]) <= 12
-    assert "will wait until a maintainer approves" in project.replies(theirs)[0]
+    assert len([path for _, path in project.forge.log if path.startswith("/api/")]) <= 16
+    assert all(
+        "will wait until a maintainer approves" in it for it in (project.replies(theirs)[0], pull["body"])
+    )
 
 
 def test_a_reviewer_who_is_refused_costs_no_pr(on_github, model):
@@ -191,22 +193,16 @@ def test_a_failed_ci_run_is_fixed_once_for_each_commit(on_github, model):
         ]
     )
 
-    def failed(sha):
-        ours = {"full_name": f"owner/{project.name}"}
-        run = {
-            "conclusion": "failure",
-            "head_sha": sha,
-            "pull_requests": [{"number": pull["number"]}],
-            "head_repository": ours,
-            "repository": ours,
-        }
-        return project.run(project.event("workflow_run", "completed", workflow_run=run), max_repairs=0)
+    def failed(files):
+        if files:
+            project.push("work", files)
+        return project.run(project.failed_run(pull), max_repairs=0)
 
-    first = project.branches["work"]
-    assert [failed(first).outcome for _ in range(2)] == ["rejected"] * 2
+    assert [failed({}).outcome for _ in range(2)] == ["rejected"] * 2
     assert (len(model.kinds), len(project.replies(pull))) == (1, 1)
-    assert failed(project.push("work", {"README.md": "More\n"})).outcome == "green"
-    assert failed(project.push("work", {"src/b.ts": "export {};\n"})).outcome == "no_change"
+    assert failed({"README.md": "More\n"}).outcome == "green"
+    for_another_reason = failed({"src/b.ts": "export {};\n"})
+    assert for_another_reason.outcome == "no_change" and "CI failed in `CI`" in for_another_reason.summary
     assert (len(model.kinds), len(project.replies(pull))) == (2, 2)
 
 

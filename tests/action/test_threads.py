@@ -174,7 +174,9 @@ def test_a_review_comment_knows_its_file_and_lines(on_gitea, model):
     }
     comment |= {
         "line": 2102,
+        "original_line": 2102,
         "start_line": None,
+        "original_start_line": None,
         "diff_hunk": "@@ -0,0 +1,2102 @@\n+export function f700(): number {\n+  return 700;",
     }
 

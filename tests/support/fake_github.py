@@ -5,7 +5,9 @@ import json
 import re
 import subprocess
 import threading
+from base64 import b64encode
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
@@ -50,10 +52,17 @@ class FakeGitHub:
         self.tokens = {user: f"token-of-{user}-0123456789" for user in (*PERMISSIONS, "robot")}
         self.interfere = lambda verb, path, proceed: proceed()
         self.rules = []
+        self.check_runs = []
+        """None stands for a token without `checks: read`."""
+        self.owners_files = {}
+        """Those of the owner's `.github` repo."""
+        self.review_threads = []
+        self._reviews = []
+        self._lock = threading.RLock()
         self.log = []
         self.faults = []
         self._threads = {}
-        self._comments = []
+        self.comments = []
         self._reactions = {}
         self._ids = count(1000)
 
@@ -97,6 +106,12 @@ class FakeGitHub:
         return 200, content, dict(line.split(": ", 1) for line in head.decode().splitlines())
 
     def serve_api(self, verb, url, user, body):
+        with self._lock:
+            if url.path == "/api/graphql":
+                return 200, self._graphql(**json.loads(body)["variables"]), {}
+            return self._serve_rest(verb, url, user, body)
+
+    def _serve_rest(self, verb, url, user, body):
         query = dict(parse_qsl(url.query))
         for route_verb, template, pattern, status, handler in ROUTES:
             if route_verb == verb and (found := pattern.fullmatch(url.path)):
@@ -159,18 +174,17 @@ class FakeGitHub:
 
     @route("GET", "/issues/{issue_number}/comments")
     def _list_comments(self, number, **_):
-        return [comment for thread, comment in self._comments if thread == number]
+        return [comment for thread, comment in self.comments if thread == number]
 
     @route("POST", "/issues/{issue_number}/comments", 201)
     def _comment(self, number, body, user, **_):
-        self._comments.append(
-            (number, example("issue-comment", id=next(self._ids), body=_within_limit(body), user=user))
-        )
-        return self._comments[-1][1]
+        fields = {"body": _within_limit(body), "created_at": _now(), "updated_at": _now()}
+        self.comments.append((number, example("issue-comment", id=next(self._ids), user=user, **fields)))
+        return self.comments[-1][1]
 
     @route("PATCH", "/issues/comments/{comment_id}")
     def _edit_comment(self, comment_id, body, **_):
-        comment = next(comment for _, comment in self._comments if comment["id"] == int(comment_id))
+        comment = next(comment for _, comment in self.comments if comment["id"] == int(comment_id))
         comment["body"] = _within_limit(body)
         return comment
 
@@ -197,7 +211,10 @@ class FakeGitHub:
     @route("PATCH", "/issues/{issue_number}")
     @route("PATCH", "/pulls/{pull_number}")
     def _edit(self, number, query, user, **fields):
-        self._threads[int(number)] |= fields
+        self._follow_branches()
+        self._threads[int(number)] |= fields | (
+            {"base": self._threads[int(number)]["base"] | {"ref": fields["base"]}} if "base" in fields else {}
+        )
         return self._threads[int(number)]
 
     @route("POST", "/pulls", 201)
@@ -230,12 +247,99 @@ class FakeGitHub:
 
     @route("GET", "/pulls")
     def _list_pulls(self, query, **_):
+        self._follow_branches()
         pulls = [it for it in self._threads.values() if "head" in it]
         return [it for it in reversed(pulls) if query.get("head") in (None, it["head"]["label"])]
 
     @route("GET", "/pulls/{pull_number}")
     def _pull(self, number, **_):
+        self._follow_branches()
         return self._threads[int(number)]
+
+    def _follow_branches(self):
+        """A closed PR stays at the commit that it had."""
+        rows = git(self.bare, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        tips = dict(row.split() for row in rows.splitlines())
+        for pull in self._threads.values():
+            if "head" in pull and pull["state"] == "open":
+                pull["head"]["sha"] = tips.get(pull["head"]["ref"], pull["head"]["sha"])
+
+    @route("POST", "/pulls/{pull_number}/merge")
+    def _squash(self, number, **_):
+        """Spelt as on Gitea, since only tests call it."""
+        pull = self._pull(number)
+        base = f"refs/heads/{pull['base']['ref']}"
+        tree = git(self.bare, "merge-tree", "--write-tree", base, pull["head"]["sha"])
+        git(self.bare, "update-ref", base, git(self.bare, "commit-tree", tree, "-p", base, "-m", "Squashed"))
+        pull |= {"state": "closed", "merged_at": _now()}
+        return {}
+
+    @route("POST", "/pulls/{pull_number}/reviews")
+    def _review(self, number, user, body, event, comments, **_):
+        state = {"COMMENT": "COMMENTED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}[event]
+        review = self._node(user, body) | {"state": state, "submittedAt": _now(), "number": int(number)}
+        self._reviews.append(review)
+        pull = self._pull(number)
+        for it in comments:
+            side, changes = it.get("side", "RIGHT"), f"{pull['base']['ref']}...{pull['head']['sha']}"
+            hunk = _hunk_to(git(self.bare, "diff", "-U9999", changes, "--", it["path"]), side, it["line"])
+            place = {"path": it["path"], "subjectType": "LINE", "diffSide": side, "startDiffSide": None}
+            place |= {
+                "line": it["line"],
+                "originalLine": it["line"],
+                "originalStartLine": it.get("start_line"),
+            }
+            first = self._node(user, it["body"], review, hunk)
+            self.review_threads.append(
+                place | {"number": int(number), "isResolved": False, "comments": {"nodes": [first]}}
+            )
+        return {"id": int(review["fullDatabaseId"]), "submitted_at": review["submittedAt"]}
+
+    @route("POST", "/pulls/{pull_number}/comments/{comment_id}/replies", 201)
+    def _reply(self, number, first, body, user, **_):
+        nodes = (thread["comments"]["nodes"] for thread in self.review_threads)
+        thread = next(it for it in nodes if it[0]["fullDatabaseId"] == first)
+        thread.append(self._node(user, _within_limit(body), self._node(user, ""), thread[0]["diffHunk"]))
+        fields = {"id": int(thread[-1]["fullDatabaseId"]), "body": body, "created_at": _now()}
+        return example("pull-request-review-comment", user=user, **fields)
+
+    def _node(self, user, body, review=None, hunk=""):
+        author = {"__typename": user["type"], "login": user["login"].removesuffix("[bot]")}
+        node = {"fullDatabaseId": str(next(self._ids)), "author": author, "body": body}
+        node |= {"isMinimized": False, "lastEditedAt": None, "state": "SUBMITTED"}
+        of_a_comment = review and {"pullRequestReview": review, "publishedAt": _now(), "diffHunk": hunk}
+        return node | (of_a_comment or {})
+
+    def _graphql(self, number, after, **_):
+        """The one query that there is, in short pages."""
+        threads, start = [it for it in self.review_threads if it["number"] == number], int(after or 0)
+        more = {"hasNextPage": len(threads) > start + 3, "endCursor": str(start + 3)}
+        pull = {"reviewThreads": {"pageInfo": more, "nodes": threads[start : start + 3]}}
+        pull["reviews"] = {"nodes": [it for it in self._reviews if it["number"] == number]}
+        return {"data": {"repository": {"pullRequest": pull}}}
+
+    @route("GET", "/commits/{ref}/check-runs")
+    def _check_runs(self, ref, **_):
+        if self.check_runs is None:
+            raise Refused(403, "Resource not accessible by integration")
+        (sample,) = example("check-run-paginated")["check_runs"]
+        return {"total_count": len(self.check_runs), "check_runs": [sample | it for it in self.check_runs]}
+
+    @route("GET", "/git/trees/{tree_sha}")
+    def _owners_tree(self, ref, **_):
+        if not self.owners_files:
+            raise Refused(404, "Not Found")
+        rows = [
+            {"path": path, "mode": "100644", "type": "blob", "sha": path.encode().hex()}
+            for path in self.owners_files
+        ]
+        return {"sha": ref, "truncated": False, "tree": rows}
+
+    @route("GET", "/git/blobs/{file_sha}")
+    def _owners_file(self, sha, **_):
+        return example(
+            "blob", content=b64encode(self.owners_files[bytes.fromhex(sha).decode()].encode()).decode()
+        )
 
     @route("GET", "/pulls/{pull_number}/files")
     def _files(self, number, **_):
@@ -253,7 +357,9 @@ class FakeGitHub:
         return self._threads[int(number)]["labels"]
 
     @route("POST", "/pulls/{pull_number}/requested_reviewers", 201)
-    def _request_review(self, number, reviewers, **_):
+    def _request_review(self, number, reviewers=(), team_reviewers=(), **_):
+        if team_reviewers:
+            raise Refused(422, "Validation Failed", errors=["Could not resolve to a node with the global id"])
         if unknown := set(reviewers) - PERMISSIONS.keys():
             raise Refused(422, f"Reviews may only be requested from collaborators: {unknown}")
         pull = self._threads[int(number)]
@@ -264,14 +370,24 @@ class FakeGitHub:
     def _signed_commit(self, message, tree, parents, **_):
         person = "GitHub <noreply@example.com> 1798761600 +0000"
         signature = "gpgsig -----BEGIN PGP SIGNATURE-----\n \n -----END PGP SIGNATURE-----"
+        lineage = "".join(f"parent {parent}\n" for parent in parents)
         (self.folder / "commit").write_text(
-            f"tree {tree}\nparent {parents[0]}\nauthor {person}\ncommitter {person}\n"
-            f"{signature}\n\n{message}\n"
+            f"tree {tree}\n{lineage}author {person}\ncommitter {person}\n{signature}\n\n{message}\n"
         )
         git(self.bare, "cat-file", "-e", tree)
         return example(
             "git-commit", sha=git(self.bare, "hash-object", "-w", "-t", "commit", self.folder / "commit")
         )
+
+
+def _now():
+    return datetime.now(UTC).isoformat()
+
+
+def _hunk_to(diff, side, line):
+    header, *rows = diff[diff.index("\n@@") + 1 :].split("\n")
+    on_that_side = [at for at, row in enumerate(rows) if row[:1] != ("+" if side == "LEFT" else "-")]
+    return "\n".join([header, *rows[: on_that_side[line - 1] + 1]])
 
 
 def _within_limit(body):

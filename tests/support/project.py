@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
 
@@ -109,6 +110,64 @@ class Project:
         if "head" in thread:
             payload["issue"]["pull_request"] = {"html_url": thread["html_url"]}
         return name, payload
+
+    def review(self, pull, *comments, body="", user="writer", verdict="COMMENT"):
+        """Each comment is a path, a line and a text, then any more of GitHub's fields. Returns the event."""
+        line_field = "new_position" if self.is_gitea else "line"
+        listed = [
+            {"path": path, line_field: line, "body": text, **dict(*more)}
+            for path, line, text, *more in comments
+        ]
+        path = f"/pulls/{pull['number']}/reviews"
+        posted = self.api("POST", path, user, body=body, event=verdict, comments=listed)
+        review = {"id": posted["id"], "submitted_at": posted["submitted_at"], "body": body}
+        review["user"] = {"login": user, "type": "User"}
+        thread = {key: pull[key] for key in ("number", "title", "body")}
+        return self.event("pull_request_review", "submitted", review=review, pull_request=thread)
+
+    @property
+    def is_gitea(self):
+        return self.forge.api_url.endswith("/v1")
+
+    def review_replies(self, pull):
+        """D-Engine's, without their markers, as path, line and text."""
+        if self.is_gitea:
+            path = f"/pulls/{pull['number']}/reviews"
+            said = [
+                it
+                for review in self.api("GET", path)
+                for it in self.api("GET", f"{path}/{review['id']}/comments")
+            ]
+            found = [
+                (it["path"], it["position"], it["body"]) for it in said if it["user"]["login"] == "robot"
+            ]
+        else:
+            found = [
+                (thread["path"], thread["originalLine"], it["body"])
+                for thread in self.forge.review_threads
+                for it in thread["comments"]["nodes"]
+                if thread["number"] == pull["number"] and it["author"]["login"] == "github-actions"
+            ]
+        return sorted((path, line, body.partition("\n")[2]) for path, line, body in found)
+
+    def merge(self, pull):
+        self.api("POST", f"/pulls/{pull['number']}/merge", Do="squash")
+
+    def failed_run(self, pull):
+        """The event of a CI workflow that failed on the PR as it now stands."""
+        ours = {"full_name": f"owner/{self.name}"}
+        run = {"name": "CI", "conclusion": "failure", "head_sha": self.branches[pull["head"]["ref"]]}
+        run |= {"pull_requests": [{"number": pull["number"]}], "head_repository": ours, "repository": ours}
+        return self.event("workflow_run", "completed", workflow_run=run)
+
+    def label(self, issue, moment="2027-01-01T00:00:00Z"):
+        fields = {key: issue[key] for key in ("number", "title", "body")} | {"updated_at": moment}
+        sender = {"login": "writer", "type": "User"}
+        return self.event("issues", "labeled", label={"name": "dengine"}, issue=fields, sender=sender)
+
+    def together(self, *events, **inputs):
+        with ThreadPoolExecutor(len(events)) as pool:
+            return list(pool.map(lambda event: self.run(event, **inputs), events))
 
     def command(self, thread, text, **inputs):
         return self.run(self.comment(thread, text), **inputs)
