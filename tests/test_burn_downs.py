@@ -6,6 +6,7 @@ import re
 import pytest
 
 from dengine_action.run.needles import needle_in
+from dengine_action.settings import load_settings
 from tests.support.cases import CASES, repo_of
 from tests.support.repos import DEFAULT_FILES, block, commit, dengine, make_repo, run
 
@@ -154,3 +155,16 @@ def test_a_sweep_pays_only_for_files_that_can_match(repo, model):
     model.says(propose=block("src/z.ts", loose, loose.replace("any", "number")))
 
     assert (task(repo, model)["files"], model.kinds) == (["src/z.ts"], ["propose"])
+
+
+def test_init_offers_the_tasks_that_suit_the_repo(repo):
+    config = DEFAULT_FILES["tsconfig.json"].replace('"strict"', '"noImplicitOverride": true, "strict"')
+    commit(repo, {"package.json": '{"devDependencies": {"oxlint": "1"}}', "tsconfig.json": config})
+
+    dengine(repo, "init")
+
+    written = (repo / ".dengine.yml").read_text()
+    assert load_settings({}, {".dengine.yml": written.encode()}.get).tasks == {}
+    offered = load_settings({}, {".dengine.yml": re.sub(r"(?m)^# (?!Every)", "", written).encode()}.get).tasks
+    fixes = [it.fix for it in offered.values() if it.fix]
+    assert fixes == ["noUncheckedIndexedAccess", "lint:typescript/no-explicit-any", "deprecated"]

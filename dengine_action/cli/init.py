@@ -7,9 +7,12 @@ from pathlib import Path
 
 import click
 
+from dengine_action.cli.offers import offered_tasks
 from dengine_action.result import EXIT_CODES, Failure
 from dengine_action.settings import SETTINGS_FILES
+from dengine_action.source.layout import Layout
 from dengine_action.workspace.repo import Repo
+from dengine_action.workspace.snapshot import Snapshot
 
 WORKFLOW = ".github/workflows/dengine.yml"
 PLACEHOLDER = "OWNER/d-engine@v1"
@@ -31,7 +34,8 @@ def initialise(directory: Path, uses: str | None) -> int:
             workflow += f"          working_directory: {json.dumps(repo.folder)}\n"
         _write(repo.checkout, WORKFLOW, workflow)
         present = [name for name in SETTINGS_FILES if (repo.checkout / name).exists()]
-        _write(repo.checkout, (present or SETTINGS_FILES)[0], (_STARTERS / "dengine.yml").read_text())
+        tasks = offered_tasks(Layout(Snapshot(repo, "HEAD"))) if repo.commit_of("HEAD") else ""
+        _write(repo.checkout, (present or SETTINGS_FILES)[0], (_STARTERS / "dengine.yml").read_text() + tasks)
     except (Failure, OSError) as failure:
         click.echo(f"error: {failure}", err=True)
         return EXIT_CODES["error"]

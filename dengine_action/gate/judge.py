@@ -179,7 +179,6 @@ class Judge:
     def prepare_for_tests(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         """With all that the repo's check generates or emits, since tests may import it."""
         bench, plan = self._bench, self.plan(paths, self._bench.layout_of(snapshot))
-        # Tests write caches into node_modules.
-        if bench.dependencies.stop_linking() or bench.snapshot is not snapshot:
+        if bench.snapshot is not snapshot:
             self._surveyor.survey(snapshot, plan, only=[it for it in plan.checks if it.is_own and it.writes])
         bench.worktree.reset_to(snapshot)

@@ -51,7 +51,7 @@ class Workbench:
         self._idle_rewrites: dict[str, str | None] | None = None
         """What setup_command does to tracked files with no change to cause it."""
         injects = any("dependenciesMeta" in it.manifest for it in base.packages.by_folder.values())
-        if settings.setup_command or settings.test_command or injects:
+        if settings.setup_command or settings.runs("tests") or injects:
             self.dependencies.stop_linking()
 
     def layout_of(self, snapshot: Snapshot) -> Layout:

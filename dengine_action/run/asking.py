@@ -44,7 +44,8 @@ def foremost(findings: Sequence[Finding]) -> list[Finding]:
     for finding in findings:
         by_cause.setdefault(_cause_of(finding), []).append(finding)
     in_turn = chain.from_iterable(zip_longest(*sorted(by_cause.values(), key=len, reverse=True)))
-    chosen = set([it for it in in_turn if it][:MOST_ERRORS])
+    # Old lint errors may stay, so they must not crowd out the rest.
+    chosen = set(sorted(filter(None, in_turn), key=lambda it: it.kind == "lint")[:MOST_ERRORS])
     return [finding for finding in findings if finding in chosen]
 
 
