@@ -149,6 +149,13 @@ def test_with_no_lock_file_none_is_written_and_no_hook_runs(
     assert not hooked.exists()
 
 
+def test_a_pnpm_that_cannot_run_on_todays_node_gives_way_to_its_major(tmp_path, registry, model):
+    files = {"package.json": manifest(packageManager="pnpm@8.2.0"), ".npmrc": registry.npmrc}
+    repo = make_repo(tmp_path / "repo", files | {"src/a.ts": LIMIT, "src/b.ts": USES_MONEY}, compiler=None)
+    ran = change(repo, model, NPM_TOKEN=TOKEN, DENGINE_COMMAND_TIMEOUT=60)
+    assert ran.outcome == "green", ran
+
+
 def test_the_checkouts_install_is_reused_only_while_it_fits(tmp_path, registry, model):
     repo = installed_repo(tmp_path, registry)
     assert change(repo, model).outcome == "green"

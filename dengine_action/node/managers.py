@@ -19,6 +19,8 @@ TOKENS = ("NODE_AUTH_TOKEN", "NPM_TOKEN")
 
 _NAMED = re.compile(r"(npm|pnpm|yarn|bun)(?:@v?([\w.^~<>=|* -]*)(?:\+\S+)?)?")
 _EXACT = re.compile(r"\d+\.\d+\.\d+\S*")
+# From Node 20 on, each download of these fails with ERR_INVALID_THIS. The newest of the same major works.
+_PNPM_BEFORE_NODE_20 = re.compile(r"7\.(?:[12]?\d|3[0-2])\.\d+|8\.[0-3]\.\d+")
 _YARN_PATH = re.compile(r"yarnPath:.*yarn-(\d[\w.-]*)\.c?js")
 _REGISTRY_SETTINGS = re.compile(
     r"(?i)p?npm_config_(?:registry|cache|cafile|userconfig|offline|prefer_offline)"
@@ -134,6 +136,8 @@ def _manager(name: str, version: str, lock: str, package: Package, snapshot: Sna
 
     if name == "yarn" and not version:
         version = next(iter(_YARN_PATH.findall(start_of(join(package.folder, ".yarnrc.yml")))), "")
+    if name == "pnpm" and _PNPM_BEFORE_NODE_20.fullmatch(version):
+        return Manager(name, (version.partition(".")[0],), True, lock)
     if _EXACT.fullmatch(version):
         return Manager(name, (version, version.partition(".")[0]), True, lock)
     if name == "pnpm":
