@@ -5,10 +5,21 @@ name: D-Engine
 on:
   issue_comment: # zizmor: ignore[dangerous-triggers] D-Engine checks write access and runs no fork's code.
     types: [created]
+  pull_request_review_comment:
+    types: [created]
+  pull_request_review:
+    types: [submitted]
+  issues:
+    types: [labeled]
 permissions: {}
 jobs:
   dengine:
-    if: github.event.sender.type != 'Bot' && contains(github.event.comment.body, '/dengine')
+    if: >-
+      github.event.sender.type != 'Bot' &&
+      (!github.event.pull_request || github.event.pull_request.head.repo.full_name == github.repository) &&
+      (contains(github.event.comment.body, '/dengine') ||
+      contains(github.event.review.body, '/dengine') ||
+      github.event.label.name == 'dengine')
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -25,6 +36,7 @@ jobs:
           permission-contents: write
           permission-issues: write
           permission-pull-requests: write
+          # To have `fix` name a failed job, also grant the App, and ask here for, permission-checks: read.
       - uses: OWNER/d-engine@v1
         with:
           github_token: ${{ steps.app.outputs.token }}

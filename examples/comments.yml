@@ -27,6 +27,8 @@ jobs:
       contents: write # push the branch
       issues: write # answer in an issue
       pull-requests: write # open the PR, and answer in one
+      checks: read # name a CI job that failed
+      statuses: read # the same, for CI outside Actions
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

@@ -1,5 +1,5 @@
 # When CI fails on a PR, runs `/dengine fix` there, once for each commit.
-# A failure that leaves no compile error costs no tokens.
+# A failure in which D-Engine's checks find nothing costs no tokens, and the job summary names the failed job.
 name: D-Engine fixes red CI
 on: # zizmor: ignore[dangerous-triggers] Forks are filtered out, and only the default branch is checked out.
   workflow_run:
@@ -21,6 +21,8 @@ jobs:
     permissions:
       contents: write # push the fix
       pull-requests: write # open its PR, and comment
+      checks: read # name the job that failed
+      statuses: read
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

@@ -15,6 +15,8 @@ from tests.support.repos import (
     assert_nothing_left,
     block,
     commit,
+    dengine,
+    files_of,
     finished,
     git,
     run,
@@ -110,3 +112,24 @@ def test_two_runs_at_once_never_merge_a_tree_that_was_not_gated(repo, model, oth
     assert int(git(repo, "rev-list", "--count", "HEAD")) == 1 + outcomes.count("green")
     assert git(repo, "status", "--porcelain") == ""
     assert_nothing_left(repo)
+
+
+def test_a_disk_that_fills_during_the_merge_cuts_no_file_and_loses_no_change(repo, model, tmp_path):
+    long = "".join(f"export const v{number} = {number};\n" for number in range(400))
+    head = commit(repo, {"src/z.ts": LIMIT + long})
+    write(repo, {"notes.txt": "mine\n"})
+    before = files_of(repo)
+    model.says(propose=RAISE + block("src/new/b.ts", "", LIMIT) + RAISE.replace("a.ts", "z.ts"))
+    # Past this size a write fails, as on a full disk.
+    limited = '[ "$1" != merge ] || { trap "" XFSZ; ulimit -f 4; }'
+    write(tmp_path, {"bin/git": f'#!/bin/sh\n{limited}\nexec {shutil.which("git")} "$@"\n'})
+    (tmp_path / "bin/git").chmod(0o755)
+
+    full = run(
+        repo, model, "--file=src/a.ts", "--file=src/z.ts#1", PATH=f"{tmp_path}/bin:{os.environ['PATH']}"
+    )
+
+    assert (full.outcome, git(repo, "rev-parse", "HEAD"), files_of(repo)) == ("held", head, before), full
+    assert git(repo, "status", "--porcelain") == "?? notes.txt"
+    assert dengine(repo, "apply", full.result["branch"], "--json").outcome == "green"
+    assert ((repo / "src/z.ts").read_text(), git(repo, "branch")) == (RAISED + long, "* main")

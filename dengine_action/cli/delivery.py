@@ -1,9 +1,11 @@
 """Brings a gated commit into the user's checkout, or holds it on a branch. It never touches their work."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from dengine_action.cli.merging import files_restored_on_failure
 from dengine_action.result import Change, Failure, Result
 from dengine_action.run.job import Observer
 from dengine_action.run.stopping import guarded
@@ -36,7 +38,7 @@ def deliver(
             if obstacle := _obstacle(repo, branch):
                 break
             if head == result.change.base:
-                if obstacle := _fast_forward(repo, result):
+                if obstacle := _fast_forward(repo, result, bool(held_on)):
                     break
                 return replace(
                     result.on(branch), message=f"{result.message} Committed to {branch or 'HEAD'}."
@@ -68,15 +70,22 @@ def _uncommitted(repo: Repo) -> list[str]:
     return repo.git.paths("--no-optional-locks", "diff", "--name-only", "--no-renames", "-z", "HEAD", "--")
 
 
-def _fast_forward(repo: Repo, result: Result) -> str:
+def _fast_forward(repo: Repo, result: Result, is_held: bool) -> str:
     """Git would bring back a file that the user has deleted, so it is not left to git alone to refuse."""
     if in_the_way := sorted(set(_uncommitted(repo)) & set(result.change.files)):
         return f"Uncommitted work in {', '.join(in_the_way[:5])} is in the way: commit or stash it."
     flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", "--no-squash")
+    # Before any file is written: on a full disk, no branch could be made afterwards.
+    branch = None if is_held else _hold(repo, result)
     try:
-        repo.git("merge", *flags, str(result.change.commit))
+        with files_restored_on_failure(repo, result.change.files):
+            repo.git("merge", *flags, str(result.change.commit))
     except GitFailure as failure:
         return f"Git would not merge it ({' '.join(failure.log.split())[:300]})."
+    finally:
+        with suppress(GitFailure):
+            if branch and repo.head() == result.change.commit:
+                repo.git("update-ref", "-d", f"refs/heads/{branch}")
     return ""
 
 
@@ -85,7 +94,14 @@ def _hold(repo: Repo, result: Result) -> str:
     name = "-".join(["-".join(words)[:40].strip("-") or "change", str(result.change.commit)[:7]])
     # A branch called dengine would block the whole dengine/ folder.
     branch = f"dengine-{name}" if repo.commit_of("refs/heads/dengine") else f"dengine/{name}"
-    repo.git("update-ref", f"refs/heads/{branch}", str(result.change.commit))
+    commit = str(result.change.commit)
+    try:
+        if repo.commit_of(f"refs/heads/{branch}") != commit:
+            repo.git("update-ref", f"refs/heads/{branch}", commit)
+    except GitFailure as failure:
+        raise Failure(
+            f"The gate passed, but no branch could be made ({failure}). Keep it with: git merge {commit}"
+        ) from None
     return branch
 
 

@@ -93,14 +93,13 @@ class Publisher:
         """To a branch of D-Engine's own, which is to be merged into `base`."""
         for _ in range(_MOST_REPLAYS):
             if self._has_moved(base, result):
-                if (result := self.replayed(result, base)).outcome != "green":
+                if (result := self._replayed(result, base)).outcome != "green":
                     return result
                 continue
             try:
                 return self._push(result, branch, base, replacing)
             except PushRefused as refusal:
-                # GitHub takes a workflow that the base has just changed for one that this push changes.
-                if refusal.cause is not Cause.WORKFLOW or not self._has_moved(base, result):
+                if not (refusal.cause.may_be_the_base and self._has_moved(base, result)):
                     raise
         behind = f"`{base}` kept moving, so this was gated on {result.change.base} and not on its tip."
         return self._push(result.noting(behind), branch, base, replacing)
@@ -108,18 +107,19 @@ class Publisher:
     def add_to_pull(self, result: Result, pull: Json, author: str) -> Result:
         branch, pull = pull["head"]["ref"], {**pull, "user": {"login": author}}
         for _ in range(_MOST_REPLAYS):
+            if self._has_moved(branch, result):
+                if self._site.remote.holds(branch, str(result.change.commit)):
+                    return linked(result, pull)
+                if (result := self._replayed(result, branch)).outcome != "green":
+                    return result
             try:
                 return linked(self._push(result, branch, pull["base"]["ref"], result.change.base), pull)
             except PushRefused as refusal:
-                if refusal.cause not in (Cause.MOVED, Cause.WORKFLOW) or not self._has_moved(branch, result):
+                if refusal.cause is not Cause.MOVED:
                     raise
-            if self._site.remote.holds(branch, str(result.change.commit)):
-                return linked(result, pull)
-            if (result := self.replayed(result, branch)).outcome != "green":
-                return result
         raise Failure(f"{branch} keeps moving. Run the command again when it is quiet.")
 
-    def replayed(self, result: Result, base: str) -> Result:
+    def _replayed(self, result: Result, base: str) -> Result:
         result = regate(result, self._site.snapshot(base), self._settings, LogObserver())
         if result.outcome != "green":
             return replace(result, message=f"`{base}` moved during the run. {result.message}")

@@ -33,6 +33,7 @@ class Cause(Enum):
         "It changes .github/workflows, or is based on older ones. "
         "That takes an App token with the workflows permission.",
     )
+    REWRITTEN = "shallow update not allowed", "The commit that it is based on was forced away. Rerun the job."
     UNSIGNED = (
         "signature|signed",
         "A rule requires signed commits. Set `signed_commits: true` in .dengine.yml.",
@@ -56,6 +57,11 @@ class Cause(Enum):
     def __init__(self, sign: str, remedy: str) -> None:
         self.sign = sign
         self.remedy = remedy
+
+    @property
+    def may_be_the_base(self) -> bool:
+        """GitHub takes a workflow that the base has just changed for one that the push changes."""
+        return self in (Cause.WORKFLOW, Cause.REWRITTEN)
 
     @classmethod
     def of(cls, log: str) -> "Cause":

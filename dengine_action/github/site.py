@@ -75,7 +75,7 @@ class Site:
         except PushRefused as refusal:
             if refusal.cause is Cause.MOVED:
                 raise Overtaken from None
-            runner.log(f"The record of this run was not saved. {refusal}")
+            runner.log(f"The record of this run was not saved. {refusal}\n{refusal.log}")
             return refusal
         self._leases[key] = repo.commit_of(ref)
         return None

@@ -93,13 +93,13 @@ class TaskRun:
         state, last = state_of(pull), self._last
         is_ours = self._tip is None or self._tip in last.pushed
         if state == "open":
-            was_tried = bool(self._task.each) and last.refreshed_for == self._refresh_inputs()
+            was_tried = bool(self._task.goes_by_files) and last.refreshed_for == self._refresh_inputs()
             return "" if self._tip and is_ours and not was_tried and self._conflicts() else _OPEN
-        if pull and state == "declined" and not self._task.each:
-            is_reworded = last.request not in ("", self._task.request)
+        if pull and state == "declined" and not self._task.goes_by_files:
+            is_reworded = last.request not in ("", self._task.wording)
             if not is_reworded and last.outlived != pull["number"]:
                 return _DECLINED
-        if self._task.each and self._tip and self._is_same_task and last.result.outcome == "held":
+        if self._task.goes_by_files and self._tip and self._is_same_task and last.result.outcome == "held":
             return _HELD
         was_merged_whole = pull and state == "merged" and self._tip == pull["head"]["sha"]
         return "" if is_ours or was_merged_whole else _NOT_OURS
@@ -155,7 +155,7 @@ class TaskRun:
                 return replace(held, outcome="held") if held.outcome == "green" else held
             return publisher.open_pull(
                 result,
-                self._task.request,
+                self._task.wording,
                 self._branch,
                 base,
                 origin=Origin(task=self._assignment.name),
@@ -196,7 +196,7 @@ class TaskRun:
             record.failures,
         )
         if self._assignment.is_tracked and not (is_repeat and record.issue):
-            title = self._assignment.name or self._task.request
+            title = self._assignment.name or self._task.wording
             issue, trouble = track(self._site.forge, self._key, title, record, result)
             record = self._record = replace(record, issue=issue)
             result = result.noting(*trouble)
@@ -210,7 +210,6 @@ class TaskRun:
 
 
 def _would_be_refused_again(refusal: PushRefused, result: Result) -> bool:
-    """GitHub also names workflows when it is the base that changed them."""
-    if refusal.cause is Cause.WORKFLOW:
+    if refusal.cause.may_be_the_base:
         return any(path.startswith(".github/workflows/") for path in result.change.files)
     return refusal.is_final

@@ -10,7 +10,7 @@ from dengine_action.github.delivery import Courier
 from dengine_action.github.events import Trigger
 from dengine_action.github.forge import Forge
 from dengine_action.github.publishing import keeping_the_patch
-from dengine_action.github.remote import Cause, PushRefused
+from dengine_action.github.remote import PushRefused
 from dengine_action.github.review_replies import reply_to_threads
 from dengine_action.github.site import LogObserver, Overtaken, Site, open_forge, open_site
 from dengine_action.github.status import Status
@@ -131,8 +131,7 @@ class _CommandRun:
     def _conclude(self, record: CommandRecord, verbs: Verbs, base: str, is_new: bool) -> Result:
         trigger, result = self._trigger, record.result
         refusal = self._keep(record) if is_new and result.outcome != "error" else None
-        if refusal and refusal.cause is Cause.WORKFLOW and result.outcome == "held":
-            # GitHub takes a workflow that the base has just changed for one that this record changes.
+        if refusal and refusal.cause.may_be_the_base and result.outcome == "held":
             self._site.remote.fetch(base)
             settings = self._site.settings(record.flags)
             result = regate(result, self._site.snapshot(base), settings, LogObserver())

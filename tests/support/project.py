@@ -70,7 +70,7 @@ class Project:
 
     @property
     def pulls(self):
-        return sorted(self.api("GET", "/pulls?state=all"), key=lambda pull: pull["number"])
+        return sorted(self.api("GET", "/pulls?state=all&per_page=100"), key=lambda pull: pull["number"])
 
     @property
     def issues(self):
