@@ -281,9 +281,9 @@ TEST = "it('adds', () => {\n  expect(add(1, 2)).toBe(3);\n  assert.equal(add(0, 
     ],
 )
 def test_weakened_tests(old, new):
-    rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST.replace("add(", "sum('EUR', "))
+    rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace("add(", "sum('EUR', "))
     with pytest.raises(Refusal):
-        rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST.replace(old, new))
+        rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace(old, new))
 
 
 @pytest.mark.parametrize(
@@ -365,10 +365,10 @@ def test_a_fuzzy_match_takes_neither_a_look_alike_nor_a_remembered_value(search,
 
 def test_a_guard_that_throws_weakens_no_test_and_an_untyped_module_is_an_escape():
     rules.check_test_keeps_its_strength(
-        "a.test.ts", TEST, TEST.replace("  exp", "  if (!a) throw new Error();\n  exp")
+        "a.test.ts", TEST, TEST, TEST.replace("  exp", "  if (!a) throw new Error();\n  exp")
     )
     with pytest.raises(Refusal):
-        rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST.replace("  exp", "  if (a) exp"))
+        rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace("  exp", "  if (a) exp"))
     with pytest.raises(Refusal):
         rules.check_no_type_escape("a.d.ts", "", "declare module 'nope';\n")
 
