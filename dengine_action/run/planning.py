@@ -32,7 +32,10 @@ def plan(job: Job, base: Snapshot, settings: Settings) -> Result:
     return Result(
         "planned",
         message,
-        notes=[] if has_key or job.files else ["There is no API key, so the selector was not asked."],
+        notes=[
+            *view.notes,
+            *([] if has_key or job.files else ["There is no API key, so the selector was not asked."]),
+        ],
         change=Change(files=[*view.seen]),
         receipt=session.budget.receipt,
         forecast=Forecast(reasons, spellings, prompt, settings.max_tokens),
