@@ -69,7 +69,9 @@ class Runner(ABC):
     def run(
         self, bench: Workbench, paths: Sequence[str], *, related: bool = False, updating: bool = False
     ) -> Results:
+        # Tests of coloured output pass in CI, where NO_COLOR is not set.
         worktree, step = bench.worktree, self.use.step
+        step = replace(step, prefix=("env", "-u", "NO_COLOR", *step.prefix))
         worktree.write(REPORT, "")
         worktree.hand_over()
         files = [relative(path, self.folder) for path in paths]
