@@ -47,6 +47,15 @@ class Status:
             # Someone deleted it during the run.
             self._comment = self._forge.create(self._path, body, self._find)
 
+    def withdraw(self) -> bool:
+        """Deletes this job's comment, if another job made one for the same command at the same moment."""
+        own = self._comment
+        others = (it for it in self._forge.pages(self._path) if own and it["id"] != own["id"])
+        if not own or self.is_from_an_earlier_try or not self._forge.ours_among(others, self._marker):
+            return False
+        self._forge.put("DELETE", f"/issues/comments/{own['id']}")
+        return True
+
     def _first_look(self) -> Json | None:
         return self._forge.ours_among(self._forge.comments_in(self._trigger.number), self._marker)
 

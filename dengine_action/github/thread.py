@@ -83,7 +83,7 @@ class _CommandRun:
     def _stand_down(self, result: Result) -> Result:
         """Two jobs got one event. The first to record its result delivers it."""
         trigger = self._trigger
-        if trigger.actor:
+        if trigger.actor and not self._status.withdraw():
             self._site.fetch_thread(trigger.number)
             theirs = self._site.records.read(trigger.key, CommandRecord)
             known = theirs.result if theirs and theirs.finished else Result("ignored", str(Overtaken()))

@@ -188,6 +188,11 @@ class FakeGitHub:
         comment["body"] = _within_limit(body)
         return comment
 
+    @route("DELETE", "/issues/comments/{comment_id}")
+    def _delete_comment(self, comment_id, **_):
+        self.comments[:] = [it for it in self.comments if it[1]["id"] != int(comment_id)]
+        return {}
+
     def _open(self, kind, **fields):
         number = len(self._threads) + 1
         url = f"{self.server_url}/owner/{self.name}/{kind}/{number}"
@@ -441,7 +446,7 @@ def running_fake_github(folder):
             self.end_headers()
             self.wfile.write(content)
 
-        do_GET = do_POST = do_PATCH = answer
+        do_GET = do_POST = do_PATCH = do_DELETE = answer
 
         def log_message(self, *_):
             pass
