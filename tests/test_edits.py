@@ -381,3 +381,11 @@ def test_a_verdict_that_comes_after_an_ok():
 def test_text_that_is_far_from_parsing_is_refused_not_searched():
     with pytest.raises(Refusal, match="too far from valid"):
         rules.added_suppression("a.ts", "", "// @ts-ignore\nconst a: string " + "(" * 400_000)
+
+
+def test_a_suppression_may_move_with_its_line_but_not_to_another():
+    before = "// @ts-expect-error\nbad();\none();\ntwo();\nthree();\n"
+    assert not rules.added_suppression(
+        "a.ts", before, "one();\ntwo();\nthree();\n  // @ts-expect-error\nbad();\n"
+    )
+    assert rules.added_suppression("a.ts", before, "bad();\none();\ntwo();\n// @ts-expect-error\nthree();\n")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 from tree_sitter import Node
@@ -16,6 +17,7 @@ _SUPPRESSION = re.compile(
     r"|eslint(?= +[\"']?[@\w/-]+[\"']? *:))",
     re.IGNORECASE,
 )
+_FOR_ONE_LINE = re.compile(r"@ts-(?:ignore|expect-error)|disable-(?:next-)?line|biome-ignore ")
 _MAY_SUPPRESS = re.compile(r"(?i)@ts-|lint|biome-")
 _COMMENT = re.compile(r"(?:^\s*(?:#|<!--|\{?/\*+)|(?:^|\s)//|\s/\*+)(.*?)(?:\*/.{0,3}|-->)?$")
 _THINGS = (
@@ -87,14 +89,27 @@ def _is_placeholder(line: str, *, replaces_code: bool, in_code: bool) -> bool:
 
 
 def added_suppression(path: str, before: str, after: str) -> str | None:
-    """A comment that moved counts as new: it silences another line."""
+    """A comment that moved counts as new, unless the line that it silences moved with it."""
     if not path.endswith(CODE) or not _MAY_SUPPRESS.search(after):
         return None
-    for gone, came in _added_lines(_without_strings(path, before), _without_strings(path, after)):
+    before, after = _without_strings(path, before), _without_strings(path, after)
+    if not _silenced(after) - _silenced(before):
+        return None
+    for gone, came in _added_lines(before, after):
         old, new = (Counter(_SUPPRESSION.findall(" \n//".join(["", *lines]))) for lines in (gone, came))
         if extra := new - old:
             return str(next(iter(extra)))
     return None
+
+
+def _silenced(text: str) -> Counter[tuple[str, str]]:
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    # One that opens a range silences more than the next line, so its place matters too.
+    return Counter(
+        (line, after if _FOR_ONE_LINE.search(line) else f"{at} {after}")
+        for at, (line, after) in enumerate(pairwise([*lines, ""]))
+        if _SUPPRESSION.search(f"//{line}")
+    )
 
 
 def _without_strings(path: str, text: str) -> str:

@@ -122,12 +122,17 @@ class OwnCheck:
             checks_in(filter(_MAY_NAME_ONE.fullmatch, package.scripts)),
             checks_in(name for name in _USUAL_NAMES if name in package.scripts),
         )
-        return distinct(
-            [
-                *_own(next((it for it in tiers if not all(check.step.may_fail for check in it)), [])),
-                *(check for tier in tiers for check in tier),
-            ]
-        )
+        own = next((it for it in tiers if not all(check.step.may_fail for check in it)), [])
+        return distinct([*_own(_after_their_emits(own, tiers[2])), *(it for tier in tiers for it in tier)])
+
+
+def _after_their_emits(own: list[Check], usual: list[Check]) -> list[Check]:
+    """A tool such as tsd reads what a wider script has compiled before it."""
+    for at, last in reversed([*enumerate(usual)]):
+        if last in own and not last.is_compiler:
+            script = [it for it in usual[: at + 1] if it.step.trail[:1] == last.step.trail[:1]]
+            return [*(it for it in script if it.writes), *own]
+    return own
 
 
 def _own(checks: Iterable[Check]) -> list[Check]:

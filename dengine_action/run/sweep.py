@@ -43,12 +43,16 @@ class Swept:
     ) -> "Swept":
         """A file needs no other turn while it is as in `base` or in `after`."""
         if result.outcome == "red" and result.evidence.was_already_red:
-            return cls(result, progress, is_blocked=True)
+            return cls(result, progress, is_blocked=True, patches=_patches_of(endings))
         done = {path: [base.oid(path), after.oid(path)] for path, it in endings.items() if not it.retryable}
         kept = {path: oids for path, oids in progress.items() if path in base}
         failures = {path: it for path, it in endings.items() if it.exit_code}
-        patches = {path: it.change.diff for path, it in failures.items() if it.retryable and it.change.diff}
+        patches = _patches_of({path: it for path, it in endings.items() if it.retryable})
         return cls(result, kept | done, failures, patches=patches)
+
+
+def _patches_of(endings: dict[str, Result]) -> dict[str, str]:
+    return {path: it.change.diff for path, it in endings.items() if it.change.diff}
 
 
 def sweep(

@@ -480,3 +480,20 @@
   outcome: green
   after:
     src/a.ts: *a-ts-2
+
+- id: a-type-test-reads-what-the-build-script-emits-first
+  files:
+    package.json: |
+      {"type": "module", "scripts": {"build": "npm run emit && npm run check-types",
+       "emit": "tsc --rootDir src --outDir out", "check-types": "grep -q limit out/a.js"}}
+    .gitignore: "out\n"
+    src/a.ts: "export const limit = 1;\n"
+  reply: |
+    src/a.ts
+    <<<<<<< SEARCH
+    export const limit = 1;
+    =======
+    export const limit = 2;
+    >>>>>>> REPLACE
+  outcome: green
+  after: {src/a.ts: "export const limit = 2;\n"}
