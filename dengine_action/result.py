@@ -1,5 +1,6 @@
 """How a run ends: the outcome, its evidence and the receipt."""
 
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -111,6 +112,10 @@ class Change:
     """The allowances with which `apply` would finish a rejected change."""
     wishes: list[str] = field(default_factory=list)
     """What that change would install or remove."""
+
+    @property
+    def missing_options(self) -> str:
+        return " ".join(f"--allow {shlex.quote(it)}" for it in self.lacks)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.registry import open_registry, repo_on
-from tests.support.repos import LIMIT, block, git, run
+from tests.support.repos import LIMIT, block, dengine, git, run
 
 pytestmark = pytest.mark.slow
 
@@ -43,6 +43,11 @@ def test_without_the_allowance_nothing_is_installed_and_no_repair_is_paid_for(sh
         ["src/a.ts"],
     )
     assert (model.kinds, git(shop, "rev-parse", "HEAD")) == (["propose"], head)
+    _, *line = result["message"].rpartition(": ")[2].split()
+    assert dengine(shop, *line[:2], "--json").outcome == "rejected"
+    finished = dengine(shop, *line, "--json").result
+    assert (finished["outcome"], finished["title"], finished["tokens"]) == ("green", "Make the change", 0)
+    assert '"limits": "^1.4.0"' in (shop / "package.json").read_text()
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def counts(result):
 def test_an_option_is_burnt_down_and_then_turned_on(repo, model):
     config = DEFAULT_FILES["tsconfig.json"].replace('{"strict"', '{\n  // Ours.\n  "strict"')
     files = {f"src/{it}.ts": UNSAFE for it in "bcd"} | {"tsconfig.json": config}
-    commit(repo, files | tasks(fix="noUncheckedIndexedAccess", limit=2, each="src/**"))
+    commit(repo, files | tasks(fix="noUncheckedIndexedAccess", limit=2))
     ends = {"src/b.ts": "]!", "src/c.ts": "] as any", "src/d.ts": '] ?? ""'}
 
     def mend(request):

@@ -274,3 +274,34 @@ def test_a_setup_command_that_fails_on_the_base_spends_no_repair(repo, model):
     assert (ran.outcome, ran.result["log"]) == ("error", "no schema")
     assert "setup_command" in ran.result["message"] and "status 3" in ran.result["message"]
     assert "repair" not in model.kinds
+
+
+@pytest.mark.slow
+def test_a_provider_that_fails_at_the_audit_loses_no_proposal(repo, model):
+    held = run(repo, model.says(propose=RAISE, audit=lambda it: it.send(402, {})), "--mode=verify").result
+
+    assert held["outcome"] == "held" and "The audit could not run" in held["notes"][0]
+    assert dengine(repo, "apply", held["branch"], "--json").outcome == "green"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("each", ["", "each: src/*.ts"])
+def test_a_task_takes_up_edits_whose_turn_was_cut_short(repo, model, each):
+    commit(repo, {".dengine.yml": f"mode: verify\ntasks:\n  up:\n    request: Raise it\n    {each}\n"})
+    model.says(propose=RAISE, audit=[lambda it: it.send(402, {}), "OK"])
+
+    assert [dengine(repo, "task", "up", "--json", model=model).outcome for _ in range(2)] == [
+        "error",
+        "green",
+    ]
+    assert model.kinds == ["propose", "audit", "audit"]
+
+
+@pytest.mark.slow
+def test_a_full_standard_output_does_not_hide_the_commit(repo, model):
+    env = clean_environment(LLM_BASE_URL=model.says(propose=RAISE).url, LLM_API_KEY="key", LLM_MODEL="any")
+    command = ["sh", "-c", '"$0" run "Raise it" >/dev/full', DENGINE]
+
+    ran = subprocess.run(command, cwd=repo, env=env, capture_output=True, text=True)
+
+    assert ran.returncode == 0 and "Committed to main. (The output was not written" in ran.stderr

@@ -389,3 +389,10 @@ def test_a_suppression_may_move_with_its_line_but_not_to_another():
         "a.ts", before, "one();\ntwo();\nthree();\n  // @ts-expect-error\nbad();\n"
     )
     assert rules.added_suppression("a.ts", before, "bad();\none();\ntwo();\n// @ts-expect-error\nthree();\n")
+
+
+@pytest.mark.parametrize("path", ["a.ts", "a.tsx", "a.js", "a.mts"])
+def test_an_escape_is_seen_in_every_kind_of_script(path):
+    rules.check_no_type_escape(path, "", "let a = 1;\n")
+    with pytest.raises(Refusal):
+        rules.check_no_type_escape(path, "", "let a: any = 1;\n")

@@ -40,7 +40,7 @@ TYPED = "import { Store } from 'store';\nexport const names = new Store().findBy
 UNTYPED = "export const load = (store) => store.findByIds([2]);\n"
 MEND = "".join(
     block(path, text, text.replace("findByIds(", "findBy({ ids: ").replace("]);", "] });"))
-    for path, text in {"src/typed.ts": TYPED, "scripts/seed.ts": UNTYPED}.items()
+    for path, text in {"src/typed.ts": TYPED, "scripts/seed.js": UNTYPED}.items()
 )
 
 
@@ -53,7 +53,7 @@ def registry(tmp_path, monkeypatch):
 
 
 def outdated_repo(registry, tmp_path, files=None):
-    files = {"src/typed.ts": TYPED, "scripts/seed.ts": UNTYPED, **(files or {})}
+    files = {"src/typed.ts": TYPED, "scripts/seed.js": UNTYPED, **(files or {})}
     repo = repo_on(registry, tmp_path, "npm", files, dependencies={"store": "^1.0.0", "tidy": "~1.0.0"})
     registry.publish("store", "2.0.0", {"index.d.ts": NEW, "CHANGELOG.md": CHANGELOG})
     registry.publish("tidy", "1.1.0", {})
@@ -95,7 +95,7 @@ def test_the_model_is_briefed_and_each_version_is_installed_once(registry, tmp_p
     ran = online(repo, "upgrade", "store", "--max-repairs=0", "--verbose", model=model.says(propose=MEND))
 
     assert ran.outcome == "green", ran
-    assert ran.result["files"] == ["package-lock.json", "package.json", "scripts/seed.ts", "src/typed.ts"]
+    assert ran.result["files"] == ["package-lock.json", "package.json", "scripts/seed.js", "src/typed.ts"]
     assert ran.result["summary"] == "Upgrades store from 1.0.0 to 2.0.0."
     assert git(repo, "rev-list", "--count", "HEAD") == "3"
     assert ran.stderr.count("The install in the repo took") == 2
@@ -153,7 +153,7 @@ def test_a_fix_on_a_bump_pr_is_briefed_and_titled_for_the_upgrade(registry, tmp_
 
     assert result.outcome == "green", result
     assert result.change.title == "Adapt to the upgrade of store from 1.0.0 to 2.0.0"
-    assert result.change.files == ["scripts/seed.ts", "src/typed.ts"]
+    assert result.change.files == ["scripts/seed.js", "src/typed.ts"]
     prompt = model.prompt("propose")
     assert "dependabot[bot], an outsider" in prompt and "- Call findBy for findByIds\n```" in prompt
     assert "@deprecated Use `findBy`" in prompt

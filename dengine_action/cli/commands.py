@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dengine_action.cli.delivery import deliver, held_change, is_as_held
+from dengine_action.cli.delivery import KEPT, deliver, held_change, is_as_held
 from dengine_action.cli.terminal import Terminal
 from dengine_action.context.request import Request
-from dengine_action.result import Result
+from dengine_action.result import Failure, Result
 from dengine_action.run import pipeline
 from dengine_action.run.job import Job
 from dengine_action.run.stopping import guarded, interrupt_on_signals
@@ -22,7 +22,11 @@ def finish(terminal: Terminal, work: Callable[[], Result]) -> int:
     started = time.monotonic()
     interrupt_on_signals()
     result = guarded(work)
-    terminal.show(result.since(started))
+    try:
+        terminal.show(result.since(started))
+    except OSError as error:
+        # The status still tells what became of the change.
+        terminal.show_briefly(result, error)
     return result.exit_code
 
 
@@ -89,6 +93,8 @@ def apply(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -
     def work() -> Result:
         base, settings = open_repo(directory, {**flags, "mode": "fast"})
         branch = base.repo.current_branch()
+        if name.startswith(KEPT):
+            return _finished(name, base, settings, terminal)
         held = held_change(base.repo, name)
         result = deliver(regate(held, base, settings, terminal), base.repo, branch, settings, terminal, name)
         if result.outcome == "green" and is_as_held(name, str(held.change.commit)):
@@ -98,9 +104,20 @@ def apply(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -
     return finish(terminal, work)
 
 
+def _finished(key: str, base: Snapshot, settings: Settings, terminal: Terminal) -> Result:
+    from dengine_action.run import finishing
+    from dengine_action.run.records import Record, Records
+
+    repo, branch = base.repo, base.repo.current_branch()
+    if (record := Records(repo).read(key, Record)) is None:
+        raise Failure(f"No change is kept as {key}.")
+    result = finishing.finish(record.result, record.request, base, settings, terminal)
+    return deliver(result, repo, branch, settings, terminal)
+
+
 def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) -> int:
     from dengine_action.run.records import Records, TaskRecord, task_key
-    from dengine_action.run.tasks import take_turn
+    from dengine_action.run.tasks import settings_for, take_turn
 
     terminal = Terminal(as_json=as_json)
 
@@ -110,11 +127,12 @@ def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) ->
         records, key = Records(base.repo), task_key(name, base.repo.folder)
         if chosen.upgrade:
             return _upgrade_task(chosen, key, base, settings, terminal)
+        settings = settings_for(chosen, settings)
         result, record = take_turn(
             chosen, records.read(key, TaskRecord) or TaskRecord(), base, settings, terminal
         )
         result = deliver(result, base.repo, branch, settings, terminal)
-        if chosen.each:
+        if chosen.goes_by_files or record.unfinished or records.read(key, TaskRecord):
             records.write(key, replace(record, result=result))
         return result
 

@@ -14,6 +14,7 @@ from dengine_action.workspace.git import GitFailure
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 
+KEPT = "kept-"
 _MOST_REPLAYS = 5
 _UNFINISHED_OPERATIONS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
@@ -29,9 +30,12 @@ def deliver(
     """`branch` was checked out when the run began. `held_on` already holds this change."""
     if result.outcome in ("no_change", "red") and _uncommitted(repo):
         return result.noting("A run starts from HEAD: uncommitted work was not seen.")
-    if result.outcome != "green":
+    if result.change.lacks:
+        return _kept(result, repo)
+    if result.outcome not in ("green", "held"):
         return result
-    obstacle = "Shadow mode merges nothing." if settings.mode == "shadow" else ""
+    obstacle = "It was not audited." if result.outcome == "held" else ""
+    obstacle = "Shadow mode merges nothing." if settings.mode == "shadow" else obstacle
     for _ in range(0 if obstacle else _MOST_REPLAYS):
         with repo.locked():
             head = repo.head()
@@ -56,6 +60,15 @@ def deliver(
     name = held_on or _hold(repo, result)
     message = f"{result.message} {obstacle} The change waits on a branch; merge it with: dengine apply {name}"
     return replace(result.on(name), outcome="held", message=message)
+
+
+def _kept(result: Result, repo: Repo) -> Result:
+    from dengine_action.run.records import Record, Records, digest
+
+    key = f"{KEPT}{digest(result.change.diff, result.change.wishes)[:7]}"
+    Records(repo).write(key, Record(request=result.change.title, result=result))
+    how = f"dengine apply {key} {result.change.missing_options}"
+    return replace(result, message=f"{result.message} The edits are kept; finish them for free with: {how}")
 
 
 def _obstacle(repo: Repo, branch: str | None) -> str:

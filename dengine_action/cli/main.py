@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ _mode = click.option(
 _max_repairs = click.option("--max-repairs", type=int, metavar="N", help="Repair calls. Default: 1.")
 _max_tokens = click.option("--max-tokens", type=int, metavar="N", help="The run's ceiling. Default: 24000.")
 _allow = click.option(
-    "--allow", multiple=True, metavar="PATH|suppressions", help="Permit a protected file or @ts- comments."
+    "--allow", multiple=True, metavar="WHAT", help="A protected path, `suppressions` or `dependencies`."
 )
 _yes = click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
@@ -73,7 +74,7 @@ def dengine() -> None:
 def run(
     request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
 ) -> int:
-    """Make a change, gate it, and commit it. The request `fix` mends the compile errors."""
+    """Make a change, gate it, and commit it. The request `fix` mends what the checks find."""
     from dengine_action.cli import commands
 
     return commands.run(" ".join(request), repo, files, flags, yes=yes, as_json=as_json)
@@ -105,9 +106,9 @@ def upgrade(
 
 @dengine.command()
 @click.argument("branch")
-@_options(_repo, _gate, _checks, _yes, _json, _verbose)
+@_options(_repo, _gate, _checks, _allow, _yes, _json, _verbose)
 def apply(branch: str, repo: Path, yes: bool, as_json: bool, **flags: Any) -> int:
-    """Merge a held change, after gating it again."""
+    """Merge a held change, after gating it again. With --allow, finish a kept one."""
     from dengine_action.cli import commands
 
     return commands.apply(branch, repo, flags, as_json=as_json)
@@ -172,7 +173,8 @@ def main() -> None:
         status = error.exit_code
     except click.Abort:
         status = 2
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
     # All clean-up is done. An interrupted sweep may still have threads waiting for the model.
     os._exit(status or 0)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -29,7 +30,8 @@ class Terminal(Observer):
     def step(self, doing: str) -> None:
         self._stop_spinner()
         if not sys.stderr.isatty():
-            click.echo(f"{doing}...", err=True)
+            with suppress(OSError):
+                click.echo(f"{doing}...", err=True)
             return
         from rich.console import Console
 
@@ -93,6 +95,12 @@ class Terminal(Observer):
         click.echo(f"{label} {printable(result.message)}", err=is_error)
         if result.receipt.calls or not is_error:
             click.secho(str(result.receipt), dim=True)
+
+    def show_briefly(self, result: Result, error: OSError) -> None:
+        """For when standard output is full or closed."""
+        with suppress(OSError):
+            said = f"{result.outcome}: {printable(result.message)} (The output was not written: {error.strerror}.)"
+            click.echo(said, err=True)
 
 
 def _list(reasons: dict[str, str], *, err: bool) -> None:

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel
 from tree_sitter import Node
 
 from dengine_action.result import Refusal
-from dengine_action.source.kinds import CODE, SCRIPTS
+from dengine_action.source.kinds import CODE, SCRIPTS, may_hold_jsx
 from dengine_action.source.syntax import find, text_of
 
 _SUPPRESSION = re.compile(
@@ -41,7 +41,6 @@ _ESCAPES = (
     '((predefined_type) @found (#eq? @found "any"))'
     '(as_expression (predefined_type) @found (#eq? @found "never"))'
     "(as_expression [(as_expression) (parenthesized_expression (as_expression))] @found)"
-    "(type_assertion (type_assertion) @found)"
     "(ambient_declaration (module !body) @found)"
 )
 _TEST_CALL = re.compile(r"(?:it|test|describe|suite)\b")
@@ -134,9 +133,8 @@ def _escapes(path: str, text: str) -> Counter[str]:
     if not path.endswith(SCRIPTS):
         text = "\n".join(re.findall(r"<script[^>]*>(.*?)</script>", text, re.DOTALL))
         path += ".ts"
-    return Counter(
-        f"{node.type} in {node.parent and node.parent.type}" for node in find(path, text, _ESCAPES)
-    )
+    escapes = _ESCAPES + ("" if may_hold_jsx(path) else "(type_assertion (type_assertion) @found)")
+    return Counter(f"{node.type} in {node.parent and node.parent.type}" for node in find(path, text, escapes))
 
 
 def check_test_keeps_its_strength(path: str, oldest: str, before: str, after: str | None) -> None:

@@ -75,6 +75,12 @@ class Judge:
             return self.survey_base(paths, with_lint=with_lint)
         return plan, survey
 
+    def judge_base(self, paths: Collection[str]) -> Verdict:
+        _, survey = self.survey_base(paths)
+        own = replace(survey, reports={check: it for check, it in survey.reports.items() if check.is_own})
+        before = Before(own.reports, [mishap.step for mishap in survey.mishaps])
+        return Policy(self._settings.gate == "strict").weigh(own, before, ())
+
     def findings_of(self, checks: list[Check], snapshot: Snapshot) -> list[Finding]:
         plan = Plan(checks)
         survey = (

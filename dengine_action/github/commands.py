@@ -19,14 +19,19 @@ _QUOTING_HTML = re.compile(r"<(blockquote|pre|code)(?=[\s>]).*?</\1>|`[^`\n]+`",
 _FLAG = r"""(?:--|[\u2013\u2014])(file|mode|allow)(?:=|\s+)("[^"\n]+"|'[^'\n]+'|`[^`\n]+`|“[^”\n]+”|\S+)"""
 _LEADING_FLAG = re.compile(rf"\s*{_FLAG}")
 _TRAILING_FLAG = re.compile(rf"\s{_FLAG}(?:[\s,]+(?i:please|pls|thanks|thank you)\W*)?\s*$")
-_PLAUSIBLE = {"mode": "^(?:fast|verify|shadow)$", "file": r"[./]\w", "allow": r"^suppressions$|[./]\w|\*"}
+_PLAUSIBLE = {
+    "mode": "^(?:fast|verify|shadow)$",
+    "file": r"[./]\w",
+    "allow": r"^(?:suppressions|dependencies)$|[./]\w|\*",
+}
 
 _COURTESY = r"(?:please|pls|plz|thanks|thank you|thx|now)"
 _ONLY_COURTESY = re.compile(rf"(?i)(?:\W*\b{_COURTESY}\b)*\W*")
 _PLEASE = re.compile("(?i)please|pl[sz]|now")
 _PLAN = re.compile(rf"(?i)(?:{_COURTESY}\W+)?plan(?:[:,.]+(?:\s+|$)|:|\s+[-\u2013\u2014]\s+|\s+|$)")
+_TASK = re.compile(rf"(?i)task:? +`?([^\s`]+?)`?(?:\W+{_COURTESY})?[.!]?")
 
-Verb = Literal["run", "fix", "rebase", "plan", "apply", "help"]
+Verb = Literal["run", "fix", "rebase", "plan", "apply", "task", "help"]
 _VERBS: dict[Verb, str] = {
     "fix": "fix",
     "rebase": "rebase(?: it| this| this pr)?(?: on(?:to)? (?:main|master|the base))?"
@@ -100,6 +105,9 @@ def _parse(line: str, below: str) -> Command:
     verb = next((verb for verb, said in _VERBS.items() if re.fullmatch(said, words)), None)
     if verb == "help" or set(line) == {"?"}:
         return Command("help", below.strip(), flags)
+    if task := _TASK.fullmatch(line):
+        has_more = bool(flags) or not _ONLY_COURTESY.fullmatch(below)
+        return Command("task", task[1], mistake="`task` takes a name, and nothing else." * has_more)
     if plan := _PLAN.match(line):
         line = _take_flags(line[plan.end() :], flags)
     if line and not verb and _ONLY_COURTESY.fullmatch(f"{line}\n{below}") and not _PLEASE.search(line):

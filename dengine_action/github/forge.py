@@ -72,6 +72,10 @@ class Forge:
         ]
         return max(ours, key=lambda pull: (pull["state"] == "open", pull["number"]), default=None)
 
+    def open_pulls(self) -> list[Json]:
+        """From the repo's own branches."""
+        return [pull for pull in self.pages("/pulls", state="open") if not self.is_fork(pull)]
+
     def is_fork(self, pull: Json) -> bool:
         return str((pull["head"].get("repo") or {}).get("full_name")).lower() != self.repository.lower()
 

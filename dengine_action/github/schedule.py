@@ -9,10 +9,12 @@ from dengine_action.github import markup, messages, runner
 from dengine_action.github.publishing import BRANCH_PREFIX
 from dengine_action.github.site import Site, open_forge, open_site
 from dengine_action.github.task import Assignment, TaskRun
+from dengine_action.github.upgrades import run_upgrades
 from dengine_action.result import Failure, Receipt, Result
 from dengine_action.run.records import NAMESPACE, digest, task_key
 from dengine_action.run.stopping import guarded
-from dengine_action.settings import Task, split_list
+from dengine_action.run.tasks import settings_for
+from dengine_action.settings import Settings, Task, split_list
 
 
 def run_unattended(event_name: str, event: dict[str, Any], outputs: dict[str, str]) -> Result:
@@ -23,12 +25,9 @@ def run_unattended(event_name: str, event: dict[str, Any], outputs: dict[str, st
             base = _base_branch(event, site)
             if base.startswith(BRANCH_PREFIX):
                 return Result("ignored", "A task does not run on D-Engine's own branch: it would never end.")
-            site.remote.fetch(
-                site.default_branch, base, records=f"{NAMESPACE}task-", if_present="dengine/task-"
-            )
+            _fetch_tasks(site, base)
             settings = site.settings({})
             outputs["tasks"] = json.dumps([*settings.tasks])
-            scope = (site.remote.repo.folder, "" if base == site.default_branch else base)
             wanted = runner.given("task")
             if not wanted:
                 task = Task(request=runner.given("request"), files=split_list(runner.given("files")))
@@ -42,9 +41,9 @@ def run_unattended(event_name: str, event: dict[str, Any], outputs: dict[str, st
             for name, task in tasks.items():
                 is_tracked = bool(wanted) or event_name == "schedule"
                 assignment = Assignment(
-                    task, task_key(name, *scope), base, name if wanted else None, is_tracked
+                    task, _key_of(name, site, base), base, name if wanted else None, is_tracked
                 )
-                results[name] = guarded(TaskRun(site, settings, assignment).run)
+                results[name] = _carry_out(assignment, site, settings)
                 heading = f"### {markup.code(name)}\n\n" if wanted else ""
                 runner.summarise(heading + messages.outcome(results[name], in_thread=False))
                 if results[name].was_interrupted:
@@ -55,6 +54,30 @@ def run_unattended(event_name: str, event: dict[str, Any], outputs: dict[str, st
     if not results:
         runner.summarise(messages.outcome(result, in_thread=False))
     return result
+
+
+def run_by_name(site: Site, name: str) -> Result:
+    """For a comment: the turn that the schedule would give it."""
+    base = site.default_branch
+    _fetch_tasks(site, base)
+    settings = site.settings({})
+    return _carry_out(
+        Assignment(settings.task_named(name), _key_of(name, site, base), base, name, True), site, settings
+    )
+
+
+def _fetch_tasks(site: Site, base: str) -> None:
+    site.remote.fetch(site.default_branch, base, records=f"{NAMESPACE}task-", if_present="dengine/task-")
+
+
+def _key_of(name: str, site: Site, base: str) -> str:
+    return task_key(name, site.remote.repo.folder, "" if base == site.default_branch else base)
+
+
+def _carry_out(assignment: Assignment, site: Site, settings: Settings) -> Result:
+    if assignment.task.upgrade:
+        return guarded(lambda: run_upgrades(site, settings, assignment))
+    return guarded(TaskRun(site, settings_for(assignment.task, settings), assignment).run)
 
 
 def _base_branch(event: dict[str, Any], site: Site) -> str:

@@ -118,6 +118,10 @@ class _CommandRun:
             return Result("ignored", "The PR has moved on since the commit that failed.")
         if trigger.actor:
             self._status.say(messages.working())
+        if trigger.command.verb == "task":
+            from dengine_action.github.schedule import run_by_name
+
+            return run_by_name(site, trigger.command.request)
         verbs = Verbs(trigger, site, pull, base)
         if earlier and (applied := verbs.applied(trigger.key)):
             return applied

@@ -17,7 +17,6 @@ from dengine_action.github.review import ADDRESS_THE_REVIEW, Review, asks_for_th
 from dengine_action.github.review_threads import Reviews
 from dengine_action.github.site import LogObserver, Site
 from dengine_action.result import Result
-from dengine_action.run import pipeline
 from dengine_action.run.job import Job
 from dengine_action.run.records import CommandRecord, Record
 from dengine_action.run.regating import regate
@@ -94,8 +93,19 @@ class Verbs:
         return CommandRecord(request=job.request.command, background=job.request.background, result=result)
 
     def _run(self, job: Job, settings: Settings) -> Result:
+        from dengine_action.run import upgrading
+
+        wishes = upgrading.wishes_in(job.request.command, self._base)
         if self._trigger.command.verb != "plan":
-            return pipeline.run(job, self._base, settings, LogObserver())
+            if wishes:
+                return upgrading.upgrade(wishes, self._base, settings, LogObserver(), job.files)
+            body = Part(self._trigger.topic, self._pull["user"]["login"], False, "PR") if self._pull else None
+            return upgrading.fix(job, self._base, settings, LogObserver(), body)
+        if wishes:
+            return Result(
+                "planned",
+                f"Only what the upgrade breaks costs anything: at most {settings.max_tokens:,} tokens.",
+            )
         if job.is_settled:
             return Result("planned", "The review's suggestions are applied with no model call, if they pass.")
         from dengine_action.run.planning import plan
@@ -187,10 +197,19 @@ class Verbs:
         branch = source.branch or BRANCH_PREFIX + key
         if source.request != "fix" and (pull := site.forge.pull_from(branch)):
             return CommandRecord(result=already_in(pull))
-        record = self._carried_on(key, source, site.settings(source.flags))
-        return replace(record, request=source.request, flags=source.flags, applies=key, branch=branch)
+        flags = source.flags
+        if typed := self._trigger.command.flags.get("allow"):
+            flags = flags | {"allow": [*site.settings(flags).allow, *typed]}
+        record = self._carried_on(key, source, site.settings(flags))
+        return replace(record, request=source.request, flags=flags, applies=key, branch=branch)
 
     def _carried_on(self, key: str, source: CommandRecord, settings: Settings) -> CommandRecord:
+        if source.result.change.lacks:
+            from dengine_action.run.finishing import finish
+
+            return CommandRecord(
+                result=finish(source.result, source.request, self._base, settings, LogObserver())
+            )
         if source.result.outcome != "planned":
             self._site.fetch_change(key)
             result = regate(source.result.free(), self._base, settings, LogObserver())

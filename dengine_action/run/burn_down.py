@@ -8,13 +8,14 @@ from dengine_action.context.request import Part, Request
 from dengine_action.gate import goals
 from dengine_action.gate.gate import Gate, open_gate
 from dengine_action.gate.judge import Errand
-from dengine_action.gate.policy import newly
-from dengine_action.result import Finding, LastingFailure, Receipt, Result, counted
+from dengine_action.gate.policy import Verdict, newly
+from dengine_action.result import Change, Finding, LastingFailure, Receipt, Result, counted
 from dengine_action.run.batch import Batch, summed_up
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter
+from dengine_action.run.finishing import resumed
 from dengine_action.run.job import Job, Observer
-from dengine_action.run.sweep import Progress, Swept, due, resumed
+from dengine_action.run.sweep import Progress, Swept, due
 from dengine_action.run.turning_on import turned_on
 from dengine_action.settings import Settings, Task
 from dengine_action.workspace.snapshot import Snapshot
@@ -24,21 +25,22 @@ def burn_down(
     task: Task,
     base: Snapshot,
     progress: Progress,
-    patches: Mapping[str, str],
+    unfinished: Mapping[str, Change],
     settings: Settings,
     observer: Observer,
 ) -> Swept:
     goal = task.fix or goals.ERRORS
-    settings = settings.model_copy(update={"gate": "no-new-errors"} if goal == goals.ERRORS else {})
     with open_gate(base, settings) as gate:
         observer.step(f"Finding the places for {goal}")
         count = _Count(goal, gate, settings)
         before = count.of(base)
         faulted = dict.fromkeys(str(it.file) for it in before)
         batch = list(islice(due(task, faulted, base, progress), task.limit))
+        if batch and (red := _already_red(gate, settings)):
+            return Swept(red, progress, is_blocked=True, unfinished=dict(unfinished))
         observer.step(f"Mending {counted(len(batch), 'file')}")
         jobs = _jobs(batch, before, count, gate, settings)
-        jobs = {path: resumed(job, patches.get(path, ""), base) for path, job in jobs.items()}
+        jobs = {path: resumed(job, unfinished.get(path), base) for path, job in jobs.items()}
         green, endings = Batch(jobs, gate, settings).run() if jobs else (None, {})
         after = count.of(green[1].snapshot) if green else before
         if green and len(after) >= len(before):
@@ -67,6 +69,13 @@ def burn_down(
     result = replace(result, evidence=evidence, receipt=Receipt.total([result.receipt, extra]))
     # A mended file may have findings left, or get new ones.
     return Swept.of(result, endings, progress, base, after=base)
+
+
+def _already_red(gate: Gate, settings: Settings) -> Result | None:
+    """No edit could be green then, so none is paid for."""
+    with gate.held() as judge:
+        verdict = judge.judge_base(gate.everything) if settings.gate == "strict" else Verdict()
+    return Result("red", verdict.problem, verdict.log, evidence=verdict.evidence) if verdict.problem else None
 
 
 class _Count:

@@ -38,7 +38,7 @@ def described(result: Result, base: Snapshot, draft: Draft) -> Result:
     files = base.differing(draft.snapshot)
     diff = base.diff(draft.snapshot) if files else ""
     change = replace(result.change, base=base.revision, files=files, diff=diff, matches=[*draft.matches])
-    change = replace(change, summary="\n".join(draft.summary))
+    change = replace(change, title=change.title or draft.title, summary="\n".join(draft.summary))
     return replace(result, change=change, notes=[*draft.notes])
 
 
@@ -46,11 +46,7 @@ def gave_up(attempt: Attempt, why: str = "") -> Result:
     snag = attempt.snag or Snag()
     needed = f"The model needs to see {', '.join(snag.needs)}. Add it with --file, or raise max_repairs."
     reason = needed if snag.needs else snag.refusal
-    change = (
-        Change(snag.kept.draft.title, lacks=snag.kept.lacks, wishes=snag.kept.wishes)
-        if snag.kept
-        else Change()
-    )
+    change = Change(lacks=snag.kept.lacks, wishes=snag.kept.wishes) if snag.kept else Change()
     if attempt.red is None:
         return Result("rejected", f"{reason}\n{why}".strip(), change=change)
     repair = f"The repair was not applied. {reason}" if reason else ""
@@ -60,7 +56,7 @@ def gave_up(attempt: Attempt, why: str = "") -> Result:
 def accounted(attempt: Attempt, base: Snapshot, receipt: Receipt) -> Result:
     """However it ended, the result carries what was tried and what it cost."""
     result = attempt.ending or Result("green", "")
-    if result.outcome != "green":
+    if result.outcome not in ("green", "held"):
         kept = attempt.snag.kept if attempt.snag and result.change.lacks else None
         result = described(result, base, kept.draft if kept else attempt.draft)
     if attempt.red:

@@ -1,6 +1,5 @@
 """Finishes a change that was refused only for lack of an allowance, with no model call."""
 
-import shlex
 from dataclasses import replace
 from typing import cast
 
@@ -9,7 +8,7 @@ from dengine_action.gate.gate import open_gate
 from dengine_action.node.requirements import Action, Wish
 from dengine_action.plumbing.globs import matcher
 from dengine_action.plumbing.safety import MASK
-from dengine_action.result import Result
+from dengine_action.result import Change, Result
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter
 from dengine_action.run.job import Job, Observer
@@ -25,11 +24,10 @@ def finish(kept: Result, request: str, base: Snapshot, settings: Settings, obser
     if missing := [
         it for it in change.lacks if it not in settings.allow and (it in ALLOWANCES or not opens(it))
     ]:
-        return Result("rejected", f"The change still needs {options_for(missing)}.")
-    if (draft := draft_of(change.diff, base)) is None:
+        return Result("rejected", f"The change still needs {Change(lacks=missing).missing_options}.")
+    if (draft := draft_of(change, base)) is None:
         return Result("rejected", "The kept change no longer applies to this branch. Run the request again.")
-    summary = tuple(change.summary.splitlines())
-    draft = Draft(draft.snapshot, tuple(change.matches), tuple(kept.notes), change.title, summary)
+    draft = replace(draft, notes=tuple(kept.notes))
     wishes = [
         Wish.parse(cast(Action, action), rest)
         for action, _, rest in (it.partition(" ") for it in change.wishes)
@@ -40,13 +38,16 @@ def finish(kept: Result, request: str, base: Snapshot, settings: Settings, obser
         return stages.result_of(stages.commit(settle(stages, replace(stages.begin(), repairs_left=0))))
 
 
-def draft_of(patch: str, base: Snapshot) -> Draft | None:
+def resumed(job: Job, change: Change | None, base: Snapshot) -> Job:
+    """From edits that were paid for, in a turn that was cut short."""
+    draft = draft_of(change, base) if change else None
+    return replace(job, start=draft, is_settled=True, is_resumed=True) if draft else job
+
+
+def draft_of(change: Change, base: Snapshot) -> Draft | None:
     """A record holds no secret and only valid Unicode, so a patch that had either is no longer whole."""
+    patch, summary = change.diff, tuple(change.summary.splitlines())
     if MASK in patch or "\ufffd" in patch:
         return None
     snapshot = base.patched(encode(patch)) if patch else base
-    return Draft(snapshot) if snapshot else None
-
-
-def options_for(lacks: list[str]) -> str:
-    return " ".join(f"--allow {shlex.quote(it)}" for it in lacks)
+    return Draft(snapshot, tuple(change.matches), title=change.title, summary=summary) if snapshot else None

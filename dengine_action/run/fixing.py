@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import newly
-from dengine_action.result import Finding, tallied
+from dengine_action.result import Finding, named, tallied
 from dengine_action.run.asking import MOST_ERRORS
 from dengine_action.run.attempt import Attempt
 from dengine_action.run.drafting import Drafter
@@ -48,7 +48,10 @@ def with_what_is_mended(attempt: Attempt, drafter: Drafter) -> Attempt | None:
     if verdict.problem:
         return None
     count = f"{len(errand.findings):,} → {len(left):,}"
-    draft = replace(draft, notes=(*draft.notes, f"Not all is mended: {count}. Left: {tallied(left)}."))
+    where = named(sorted({it.file for it in left if it.file}), most=3)
+    draft = replace(
+        draft, notes=(*draft.notes, f"Not all is mended: {count}. Left: {tallied(left)}, in {where}.")
+    )
     return replace(
         attempt, errand=errand.without(left), draft=draft, verdict=verdict, judged=draft.snapshot, snag=None
     )

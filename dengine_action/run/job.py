@@ -31,6 +31,8 @@ class Job:
     """Edits that are already made, for no tokens. The model sees the files with them."""
     is_settled: bool = False
     """`start` is the whole change, so the model is asked only if the gate is red."""
+    is_resumed: bool = False
+    """`start` is a model's work, from an earlier run."""
     unattended: bool = False
     """Makes sure of the install before paying for a call, since a schedule would pay every night."""
     errand: Errand | None = None
@@ -39,7 +41,9 @@ class Job:
     @property
     def may_change_behaviour(self) -> bool:
         """As against upkeep, which should leave all that the tests see as it was."""
-        return not (self.is_fix or self.is_settled or (self.unattended and self.files))
+        return not (
+            self.is_fix or (self.is_settled and not self.is_resumed) or (self.unattended and self.files)
+        )
 
     @property
     def is_fix(self) -> bool:

@@ -14,7 +14,7 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import TypeAdapter
 
 from dengine_action.plumbing.safety import redact_all
-from dengine_action.result import Failure, Result
+from dengine_action.result import Change, Failure, Result
 from dengine_action.settings import Settings, Task
 from dengine_action.workspace.git import GitFailure, encode
 from dengine_action.workspace.repo import Repo
@@ -74,11 +74,10 @@ class CommandRecord(Record):
 
     @property
     def is_waiting(self) -> bool:
-        """For `apply`: a plan, a held change, or a green one that the forge did not take."""
+        """For `apply`: a plan, or a change that is held, lacks an allowance, or was not delivered."""
         outcome = self.result.outcome
-        return outcome in ("planned", "held") or (
-            outcome == "green" and not self.finished and not self.applies
-        )
+        is_stranded = outcome == "green" and not self.finished and not self.applies
+        return outcome in ("planned", "held") or is_stranded or bool(self.result.change.lacks)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +99,8 @@ class TaskRecord(Record):
     """The files of the task's latest PR."""
     refreshed_for: str = ""
     """What a sweep's conflicting PR was last tried against."""
+    unfinished: dict[str, Change] = field(default_factory=dict)
+    """Edits that were paid for in a turn that was cut short, by the file whose turn it was."""
     outlived: int | None = None
     """A declined PR that the task has moved on from."""
 

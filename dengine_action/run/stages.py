@@ -17,7 +17,7 @@ from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session, check_model_settings
 from dengine_action.plumbing.tracing import timed
-from dengine_action.result import Refusal, Result, Unallowed
+from dengine_action.result import Failure, Refusal, Result, Unallowed
 from dengine_action.run import fixing
 from dengine_action.run.asking import listed, picks_at
 from dengine_action.run.attempt import Answer, Attempt, Snag
@@ -29,6 +29,7 @@ from dengine_action.run.drafting import Drafter
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.stopping import guarded
 from dengine_action.run.suspects import picks_behind
+from dengine_action.run.titles import one_line
 from dengine_action.settings import Settings
 from dengine_action.source.kinds import LOCK_FILES
 
@@ -176,7 +177,8 @@ class Stages:
             *picks_at(findings or attempt.errand.findings, current),
             *mentioned_picks(red.log, current)[:5],
         ]
-        picks = [*at_fault, *attempt.picks, *([] if is_a_batch else picks_changed(base, current))]
+        changed = [pick for pick in picks_changed(base, current) if not pick.path.endswith(LOCK_FILES)]
+        picks = [*at_fault, *attempt.picks, *([] if is_a_batch else changed)]
         view = self._briefing.view(picks, current, estimate_tokens("".join(setback.values())))
         left = attempt.repairs_left - (not is_a_batch)
         prompt = self._briefing.prompt("repair", view, repairs_left=left, needs=snag.needs, **setback)
@@ -196,11 +198,20 @@ class Stages:
     def audit(self, attempt: Attempt) -> Attempt | Result:
         draft = attempt.draft
         is_wanted = self._settings.mode == "verify" or any(match.how == FUZZY for match in draft.matches)
-        if not is_wanted or not self._session.budget.calls:
+        if not is_wanted or not (self._session.budget.calls or self._job.is_resumed):
             return attempt
         self._observer.step("Auditing the change")
         diff = self._gate.base.diff(draft.snapshot, context=6, leaving_out=LOCK_FILES)
-        reply = self._session.ask(build_prompt("audit", request=self._job.request.text, diff=diff))
+        try:
+            reply = self._session.ask(build_prompt("audit", request=self._job.request.text, diff=diff))
+        except Failure as failure:
+            # A task takes its edits up again on its next turn.
+            if self._job.unattended:
+                raise
+            passed = self.commit(attempt).ending
+            assert passed
+            note = f"The audit could not run, so read the change before you apply it. {failure}"
+            return replace(passed, outcome="held").noting(note) if passed.change.commit else passed
         audit = parse_audit(reply.text if reply.is_whole else "the reply was cut off")
         if not audit.passed:
             return Result("rejected", f"The change compiles, but it failed the audit. {audit.remarks}")
@@ -254,11 +265,18 @@ class Stages:
         picks = tuple(replace(pick, kept=frozenset()) for pick in attempt.picks)
         return replace(attempt, draft=draft, picks=picks, snag=None)
 
+    def _titled(self, draft: Draft) -> Draft:
+        """For a change that another run will finish."""
+        request = self._job.request.command
+        draft = self._drafter.with_changeset(draft, request) if self._job.may_change_behaviour else draft
+        return replace(draft, title=draft.title or one_line(request))
+
     def _unallowed(self, attempt: Attempt, answer: Answer, reply: Reply, refusal: Unallowed) -> Attempt:
         """A repair may do without a protected file, but hardly without a package."""
         kept, is_mending = None, bool(attempt.red) or self._job.is_fix
         with suppress(Refusal):
             kept = self._drafter.if_allowed(attempt.draft, reply, answer.view.seen, mending=is_mending)
+            kept = replace(kept, draft=self._titled(kept.draft))
         left = 0 if kept and reply.wishes else attempt.repairs_left
         return replace(
             attempt, snag=Snag(str(refusal), without_thoughts(answer.text), kept=kept), repairs_left=left

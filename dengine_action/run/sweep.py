@@ -1,17 +1,17 @@
 """A request, for each of many files: whose turn it is, and what a turn leaves for the next."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 
 from dengine_action.context.picks import can_show
 from dengine_action.context.request import Part, Request
 from dengine_action.gate.gate import open_gate
 from dengine_action.plumbing.globs import matcher
-from dengine_action.result import Result, counted
+from dengine_action.result import Change, Result, counted
 from dengine_action.run import pipeline
 from dengine_action.run.batch import Batch, summed_up
-from dengine_action.run.finishing import draft_of
+from dengine_action.run.finishing import resumed
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.needles import may_match, needle_in
 from dengine_action.settings import Settings, Task
@@ -34,7 +34,7 @@ class Swept:
     failures: dict[str, Result] = field(default_factory=dict)
     is_blocked: bool = False
     """The base is red, which is no fault of these files: they keep their turn."""
-    patches: dict[str, str] = field(default_factory=dict)
+    unfinished: dict[str, Change] = field(default_factory=dict)
     """Edits that were paid for, and whose turn was cut short."""
 
     @classmethod
@@ -43,23 +43,23 @@ class Swept:
     ) -> "Swept":
         """A file needs no other turn while it is as in `base` or in `after`."""
         if result.outcome == "red" and result.evidence.was_already_red:
-            return cls(result, progress, is_blocked=True, patches=_patches_of(endings))
+            return cls(result, progress, is_blocked=True, unfinished=_edits_of(endings))
         done = {path: [base.oid(path), after.oid(path)] for path, it in endings.items() if not it.retryable}
         kept = {path: oids for path, oids in progress.items() if path in base}
         failures = {path: it for path, it in endings.items() if it.exit_code}
-        patches = _patches_of({path: it for path, it in endings.items() if it.retryable})
-        return cls(result, kept | done, failures, patches=patches)
+        unfinished = _edits_of({path: it for path, it in endings.items() if it.retryable})
+        return cls(result, kept | done, failures, unfinished=unfinished)
 
 
-def _patches_of(endings: dict[str, Result]) -> dict[str, str]:
-    return {path: it.change.diff for path, it in endings.items() if it.change.diff}
+def _edits_of(endings: dict[str, Result]) -> dict[str, Change]:
+    return {path: it.change for path, it in endings.items() if it.change.diff}
 
 
 def sweep(
     task: Task,
     base: Snapshot,
     progress: Progress,
-    patches: Mapping[str, str],
+    unfinished: Mapping[str, Change],
     settings: Settings,
     observer: Observer,
 ) -> Swept:
@@ -75,7 +75,7 @@ def sweep(
         result = pipeline.run(Job(Request(task.request), tuple(batch)), base, settings, observer)
         endings = dict.fromkeys(batch, result)
     else:
-        jobs = {path: resumed(_job_for(path, task), patches.get(path, ""), base) for path in batch}
+        jobs = {path: resumed(_job_for(path, task), unfinished.get(path), base) for path in batch}
         with open_gate(base, settings) as gate:
             green, endings = Batch(jobs, gate, settings).run()
             result = summed_up(green, endings, jobs[batch[0]], gate, settings)
@@ -87,11 +87,6 @@ def _job_for(path: str, task: Task) -> Job:
     return Job(
         Request(task.request, (Part(f"Do this only for {path}."),)), (*task.files, path), unattended=True
     )
-
-
-def resumed(job: Job, patch: str, base: Snapshot) -> Job:
-    draft = draft_of(patch, base) if patch else None
-    return replace(job, start=draft, is_settled=True) if draft else job
 
 
 def due(task: Task, paths: Iterable[str], base: Snapshot, progress: Progress) -> Iterable[str]:

@@ -1,5 +1,6 @@
 """An upgrade: bump, run the checks, and mend what broke. Also a `fix` on a bump that someone else made."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -52,6 +53,16 @@ def upgrade(
         # The first call is the proposal, so it uses up no repair.
         attempt = pipeline.settle(stages, replace(stages.begin(), repairs_left=settings.max_repairs + 1))
         return stages.result_of(stages.commit(stages.audit(attempt)))
+
+
+def wishes_in(request: str, base: Snapshot) -> list[Wish]:
+    """`upgrade a b@2` is a command only if each word names a dependency. Otherwise it is a request."""
+    verb, *words = re.sub(r"[`,]|[.!]$", " ", request.strip()).split() or [""]
+    if verb.lower() != "upgrade":
+        return []
+    declared = {name for it in Layout(base).packages.by_folder.values() for name in it.dependencies}
+    names = (word[0] + word[1:].partition("@")[0] for word in words)
+    return [Wish.parse("upgrade", word) for word in words] if declared.issuperset(names) else []
 
 
 def fix(job: Job, base: Snapshot, settings: Settings, observer: Observer, pull: Part | None = None) -> Result:
