@@ -99,8 +99,8 @@ class Terminal(Observer):
     def show_briefly(self, result: Result, error: OSError) -> None:
         """For when standard output is full or closed."""
         with suppress(OSError):
-            said = f"{result.outcome}: {printable(result.message)} (The output was not written: {error.strerror}.)"
-            click.echo(said, err=True)
+            why = f"The output was not written: {error.strerror}."
+            click.echo(f"{result.outcome}: {printable(result.message)} ({why})", err=True)
 
 
 def _list(reasons: dict[str, str], *, err: bool) -> None:

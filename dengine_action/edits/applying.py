@@ -20,6 +20,8 @@ class Licence:
     is_repair: bool = False
     base: Snapshot | None = None
     gate_files: Collection[str] = ()
+    outdated_tests: Collection[str] = ()
+    """Files whose tests fail after a change of behaviour that was asked for."""
 
 
 @dataclass
@@ -95,9 +97,15 @@ def _check_it_fits_no_other_file(block: Block, snapshot: Snapshot, seen: Iterabl
 
 
 def _check_text(path: str, before: str, after: str | None, licence: Licence) -> list[str]:
+    notes = []
     if licence.is_repair and licence.base is not None and path in licence.base:
-        if is_test(path):
-            rules.check_test_keeps_its_strength(path, licence.base.text(path), before, after)
+        oldest, may_be_outdated = licence.base.text(path), path in licence.outdated_tests
+        if is_test(path) and rules.check_test_keeps_its_strength(
+            path, oldest, before, after, may_be_outdated=may_be_outdated
+        ):
+            notes.append(
+                f"Older tests in {path} failed, and now expect other values. Check that this is meant."
+            )
         if after is None:
             raise Refusal(f"A repair may not delete {path}. Mend it instead.")
     if after is None:
@@ -108,11 +116,11 @@ def _check_text(path: str, before: str, after: str | None, licence: Licence) -> 
     if licence.is_repair:
         rules.check_no_type_escape(path, before, after)
     if not (suppression := rules.added_suppression(path, before, after)):
-        return []
+        return notes
     if not licence.may_suppress:
         raise Unallowed(
             f"This adds {suppression} to {path}. Mend the error instead, "
             "unless the user passes `--allow suppressions`.",
             "suppressions",
         )
-    return [f"This adds {suppression} to {path}, as --allow permits."]
+    return [*notes, f"This adds {suppression} to {path}, as --allow permits."]

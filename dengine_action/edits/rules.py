@@ -137,17 +137,27 @@ def _escapes(path: str, text: str) -> Counter[str]:
     return Counter(f"{node.type} in {node.parent and node.parent.type}" for node in find(path, text, escapes))
 
 
-def check_test_keeps_its_strength(path: str, oldest: str, before: str, after: str | None) -> None:
-    """What the change itself has added since `oldest` may be corrected."""
+def check_test_keeps_its_strength(
+    path: str, oldest: str, before: str, after: str | None, *, may_be_outdated: bool = False
+) -> bool:
+    """What was added since `oldest` may be corrected. True if an older value is no longer expected."""
     if after is None:
         raise Refusal(f"A repair may not delete the test file {path}.")
     if not path.endswith(SCRIPTS):
         raise Refusal(f"A repair may not change what the tests expect, as this does in {path}.")
     (old_claims, old_exits), (new_claims, new_exits) = _test_facts(path, before), _test_facts(path, after)
-    if (old_claims & _test_facts(path, oldest)[0]) - new_claims or new_exits > old_exits:
+    binding = old_claims & _test_facts(path, oldest)[0]
+    lost = binding - new_claims
+    if (_kinds(binding) - _kinds(new_claims) if may_be_outdated else lost) or new_exits > old_exits:
         raise Refusal(
             f"A repair may not remove, skip or loosen a test, as this does in {path}. Mend the code."
         )
+    return bool(lost)
+
+
+def _kinds(claims: Counter[str]) -> Counter[str]:
+    """The matchers, without their values."""
+    return Counter(claim.partition("[")[0] for claim in claims.elements())
 
 
 def _test_facts(path: str, text: str) -> tuple[Counter[str], int]:

@@ -4,7 +4,7 @@ import posixpath
 import zlib
 from collections.abc import Container, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from dengine_action.edits.applying import Licence, apply_reply
@@ -34,6 +34,13 @@ from dengine_action.workspace.snapshot import Snapshot
 _FIXERS = (with_lock_files, formatted)
 
 
+@dataclass(frozen=True)
+class Mending:
+    """The reply answers a red gate, so the stricter rules hold."""
+
+    outdated_tests: frozenset[str] = frozenset()
+
+
 def spelt(wish: Wish) -> str:
     return f"{wish.action} {wish}{' dev' * wish.is_dev}"
 
@@ -47,10 +54,13 @@ class Drafter:
         self._allow = settings.allow
 
     def with_reply(
-        self, draft: Draft, reply: Reply, seen: Mapping[str, Container[int]], *, mending: bool
+        self, draft: Draft, reply: Reply, seen: Mapping[str, Container[int]], mending: Mending | None
     ) -> Draft:
         """Blocks quote the code as it was shown, so they go first and the compiler's edits follow."""
-        licence = Licence("suppressions" in self._allow, mending, self._base, self._gate.files)
+        outdated = mending.outdated_tests if mending else ()
+        licence = Licence(
+            "suppressions" in self._allow, bool(mending), self._base, self._gate.files, outdated
+        )
         if reply.wishes and "dependencies" not in self._allow:
             raise Unallowed(f"The change needs to {named([*map(spelt, reply.wishes)])}.", "dependencies")
         # What a manifest needs depends on what changes in it.
@@ -74,7 +84,7 @@ class Drafter:
         return self.mended(draft, [with_wishes(folder, wishes)]) if wishes else draft
 
     def if_allowed(
-        self, draft: Draft, reply: Reply, seen: Mapping[str, Container[int]], *, mending: bool
+        self, draft: Draft, reply: Reply, seen: Mapping[str, Container[int]], mending: Mending | None
     ) -> Kept:
         """The edits as they would be with each allowance that they lack. Nothing is installed."""
         lacks = ["dependencies"] if reply.wishes and "dependencies" not in self._allow else []
@@ -82,7 +92,7 @@ class Drafter:
             drafter = copy(self)
             drafter._allow = [*self._allow, *lacks]
             try:
-                allowed = drafter.with_reply(draft, replace(reply, wishes=[]), seen, mending=mending)
+                allowed = drafter.with_reply(draft, replace(reply, wishes=[]), seen, mending)
                 return Kept(allowed, lacks, [*map(spelt, reply.wishes)])
             except Unallowed as refusal:
                 if refusal.allowance in lacks:

@@ -25,7 +25,7 @@ from dengine_action.run.briefing import Briefing, picks_changed, picks_needed
 from dengine_action.run.changesets import is_changeset
 from dengine_action.run.conclusion import accounted, committed, gave_up
 from dengine_action.run.draft import Draft
-from dengine_action.run.drafting import Drafter
+from dengine_action.run.drafting import Drafter, Mending
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.stopping import guarded
 from dengine_action.run.suspects import picks_behind
@@ -170,6 +170,7 @@ class Stages:
             "diff": ""
             if is_a_batch
             else base.diff(current, context=0, leaving_out=LOCK_FILES)[:_QUOTED_CHARS],
+            "outdated": " ".join((self._mending(attempt) or Mending()).outdated_tests),
             "refusal": snag.refusal,
             "refused_reply": snag.reply[:_QUOTED_CHARS],
         }
@@ -240,11 +241,11 @@ class Stages:
         return replace(attempt, snag=Snag(cut_off), repairs_left=0)
 
     def _applied(self, attempt: Attempt, answer: Answer) -> Attempt | Result:
-        snapshot, is_mending = attempt.draft.snapshot, bool(attempt.red) or self._job.is_fix
+        snapshot, mending = attempt.draft.snapshot, self._mending(attempt)
         reply = parse_reply(answer.text, snapshot)
         if reply.unclear:
             return Result("unclear", reply.unclear)
-        if reply.no_change and is_mending:
+        if reply.no_change and mending:
             return Result(
                 "red", f"The errors remain, and the model sees nothing to change: {reply.no_change}"
             )
@@ -258,12 +259,17 @@ class Stages:
             picks = (*picks_needed(reply.needs, snapshot), *attempt.picks, *kept)
             return replace(attempt, picks=picks, snag=Snag(needs=tuple(reply.needs)))
         try:
-            draft = self._drafter.with_reply(attempt.draft, reply, answer.view.seen, mending=is_mending)
+            draft = self._drafter.with_reply(attempt.draft, reply, answer.view.seen, mending)
         except Unallowed as refusal:
             return self._unallowed(attempt, answer, reply, refusal)
         # The edits have moved the rows that were shown.
         picks = tuple(replace(pick, kept=frozenset()) for pick in attempt.picks)
         return replace(attempt, draft=draft, picks=picks, snag=None)
+
+    def _mending(self, attempt: Attempt) -> Mending | None:
+        failed = attempt.red.evidence.findings if attempt.red and self._job.may_change_behaviour else []
+        tests = frozenset(it.file for it in failed if it.kind == "tests" and it.file)
+        return Mending(tests) if attempt.red or self._job.is_fix else None
 
     def _titled(self, draft: Draft) -> Draft:
         """For a change that another run will finish."""
@@ -273,9 +279,9 @@ class Stages:
 
     def _unallowed(self, attempt: Attempt, answer: Answer, reply: Reply, refusal: Unallowed) -> Attempt:
         """A repair may do without a protected file, but hardly without a package."""
-        kept, is_mending = None, bool(attempt.red) or self._job.is_fix
+        kept, mending = None, self._mending(attempt)
         with suppress(Refusal):
-            kept = self._drafter.if_allowed(attempt.draft, reply, answer.view.seen, mending=is_mending)
+            kept = self._drafter.if_allowed(attempt.draft, reply, answer.view.seen, mending)
             kept = replace(kept, draft=self._titled(kept.draft))
         left = 0 if kept and reply.wishes else attempt.repairs_left
         return replace(

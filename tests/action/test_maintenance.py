@@ -76,7 +76,7 @@ def test_fix_on_someone_elses_bump_knows_what_was_bumped(shop, model):
     job = shop.command(pull, "/dengine fix")
 
     assert job.result["title"] == "Adapt to the upgrade of store from 1.0.0 to 2.0.0", job
-    assert "export declare const fresh" in model.prompt("propose")
+    assert "new names: fresh" in model.prompt("propose")
 
 
 def test_the_comment_gives_the_line_that_installs_a_package_for_free(shop, model):

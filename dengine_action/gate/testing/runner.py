@@ -116,7 +116,8 @@ class Runner(ABC):
 
     def _finding(self, test: TestId, said: str) -> Finding:
         message = re.sub(r"\n\s*\n", "\n", _FOREIGN_FRAME.sub("", without_colour(said))).strip()
-        place = re.search(rf"{re.escape(test.file)}:(\d+):(\d+)", message) if test.file else None
+        name = re.escape(test.file.rpartition("/")[2])
+        place = re.search(rf"\b{name}:(\d+):(\d+)", message) if name else None
         line, column = map(int, place.groups() if place else (1, 1))
         return Finding(
             test.file or None, line, column, test.name, message[:_MESSAGE_CHARS], self.name, "tests"
