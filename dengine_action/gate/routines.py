@@ -19,14 +19,15 @@ NAMES_A_TYPE_CHECK = re.compile(
 def checks_among(steps: list[Step], layout: Layout) -> list[Check]:
     """Only the checks are kept, and of the rest only what is safe, and may shape the types that they see."""
     known = [check_made_by(step, layout) if purposes.has_safe_variables(step) else None for step in steps]
-    checks = []
+    checks, commands = [], list[Step]()
     for at, step in enumerate(steps):
         named = _named_check_behind(step)
         leads_to_one = any(it and named in it.step.trail for it in known[at:])
         found = [known[at] or (Command(step) if named and not leads_to_one else None)]
         if not found[0]:
             found = [check_made_by(it, layout) for it in step.within if purposes.has_safe_variables(it)]
-        earlier = [(it, bool(made)) for it, made in zip(steps[:at], known, strict=False)]
+        earlier = [(it, bool(made) or it in commands) for it, made in zip(steps[:at], known, strict=False)]
+        commands += [it.step for it in found if isinstance(it, Command)]
         checks += [_with_preparation(it, earlier) for it in found if it and it.folder in layout.folders]
     return checks
 

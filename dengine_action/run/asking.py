@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 
 from dengine_action.context.picks import Pick, merged
@@ -13,6 +14,8 @@ from dengine_action.settings import ALLOWANCES, Settings
 from dengine_action.workspace.snapshot import Snapshot
 
 MOST_ERRORS = 25
+_MOST_IN_ONE_FILE = 80
+_ERRORS_THAT_NEED_THE_FILE = 10
 _CHARS = {"types": 600, "lint": 400, "tests": 1_200}
 _MOST_TESTS_IN_FULL = 4
 _FILES_THAT_MAKE_A_PATTERN = 5
@@ -38,7 +41,7 @@ def edit_prompt(
 
 def foremost(findings: Sequence[Finding]) -> list[Finding]:
     """Those that one prompt shows: some of each cause, and the commonest causes first."""
-    if len(findings) <= MOST_ERRORS:
+    if len(findings) <= (_MOST_IN_ONE_FILE if len({it.file for it in findings}) == 1 else MOST_ERRORS):
         return list(findings)
     by_cause: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings:
@@ -55,7 +58,8 @@ def _cause_of(finding: Finding) -> tuple[str, str]:
 
 def picks_at(findings: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
     places = ((it.file, it.line or 1) for it in foremost(findings) if it.file and it.file in snapshot)
-    return merged(Pick(path, "has an error", lines=[range(line - 1, line)]) for path, line in places)
+    picks = merged(Pick(path, "has an error", lines=[range(line - 1, line)]) for path, line in places)
+    return [replace(pick, whole=len(pick.lines) >= _ERRORS_THAT_NEED_THE_FILE) for pick in picks]
 
 
 def listed(findings: Sequence[Finding]) -> str:

@@ -184,7 +184,11 @@ class Stages:
         left = attempt.repairs_left - (not is_a_batch)
         prompt = self._briefing.prompt("repair", view, repairs_left=left, needs=snag.needs, **setback)
         try:
-            return self._asked(replace(attempt, repairs_left=left, open_findings=len(findings)), prompt, view)
+            return self._asked(
+                replace(attempt, repairs_left=left, open_findings=len(fixing.open_findings(attempt))),
+                prompt,
+                view,
+            )
         except OverBudget as failure:
             return self._ended(attempt, str(failure))
 
