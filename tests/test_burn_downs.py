@@ -47,6 +47,7 @@ def test_an_option_is_burnt_down_and_then_turned_on(repo, model):
     assert "src/c.ts was left out (rejected): A repair may not add `any`" in " ".join(first["notes"])
 
     assert counts(task(repo, model)) == ("green", 2, 1)
+    assert counts(task(repo, model)) == ("red", 1, 1), "one more try, with the option on"
     resting = task(repo, model)
     assert (counts(resting), resting["tokens"]) == (("no_change", 1, 1), 0)
 
@@ -56,6 +57,17 @@ def test_an_option_is_burnt_down_and_then_turned_on(repo, model):
     assert '{\n  "noUncheckedIndexedAccess": true,\n  // Ours.' in (repo / "tsconfig.json").read_text()
     assert counts(task(repo, model)) == ("no_change", 0, 0)
     assert not any("src/a.ts" in request.prompt for request in model.requests)
+
+
+@pytest.mark.slow
+def test_the_last_files_get_a_try_with_the_option_on(repo, model):
+    refuses_until_then = "sh -c '! grep -q ]! src/b.ts || grep -q noUnchecked tsconfig.json'"
+    settings = {"lint_command": refuses_until_then, "tasks": {"t": {"fix": "noUncheckedIndexedAccess"}}}
+    commit(repo, {"src/b.ts": UNSAFE, ".dengine.yml": json.dumps(settings)})
+    mend = block("src/b.ts", UNSAFE, UNSAFE.replace("];", "]!;"))
+    model.says(propose=mend, repair=["NO_CHANGE It is needed.", mend])
+
+    assert [counts(task(repo, model)) for _ in range(2)] == [("red", 1, 1), ("green", 1, 0)]
 
 
 @pytest.mark.slow

@@ -19,6 +19,7 @@ from dengine_action.node.workbench import SetupFailure, Workbench
 from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Failure, Finding, Refusal
 from dengine_action.settings import Settings
+from dengine_action.source.kinds import is_tsconfig
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -127,6 +128,9 @@ class Judge:
             older = under_base_rules(whole, layout, base, self.own_check(base).files)
             checks = [it for it in self.plan(touched, base, touched).checks if it.folder in layout.folders]
             checks = checks if older is not whole else [it for it in checks if it not in plan.checks]
+            if all(map(is_tsconfig, whole.differing(older))):
+                # What a linter calls a needless check under the old options is needed under the new.
+                checks = [it for it in checks if it.kind != "lint" or it not in plan.checks]
             if checks and (by_base := self._weigh(older, plan.only(checks), policy)[0]).problem:
                 problem = (
                     f"The change edits the gate, so it must pass the base's check too. {by_base.problem}"

@@ -1,6 +1,6 @@
 """A `fix` task: the tools find the places, a batch of files is mended, and the count falls."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -10,13 +10,13 @@ from dengine_action.gate.gate import Gate, open_gate
 from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import Verdict, newly
 from dengine_action.result import Change, Finding, LastingFailure, Receipt, Result, counted
-from dengine_action.run.batch import Batch, summed_up
+from dengine_action.run.batch import Batch, Green, summed_up
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter
 from dengine_action.run.finishing import resumed
 from dengine_action.run.job import Job, Observer
-from dengine_action.run.sweep import Progress, Swept, due
-from dengine_action.run.turning_on import turned_on
+from dengine_action.run.sweep import DECLINED, Progress, Swept, due
+from dengine_action.run.turning_on import mended_with_the_option_on, turned_on
 from dengine_action.settings import Settings, Task
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -39,28 +39,20 @@ def burn_down(
         if batch and (red := _already_red(gate, settings)):
             return Swept(red, progress, is_blocked=True, unfinished=dict(unfinished))
         observer.step(f"Mending {counted(len(batch), 'file')}")
-        jobs = _jobs(batch, before, count, gate, settings)
-        jobs = {path: resumed(job, unfinished.get(path), base) for path, job in jobs.items()}
-        green, endings = Batch(jobs, gate, settings).run() if jobs else (None, {})
-        after = count.of(green[1].snapshot) if green else before
-        if green and len(after) >= len(before):
-            stuck = Result("red", "The edits pass, but the count did not fall.")
-            green, after = None, before
-            endings = {
-                path: it if it.exit_code else replace(stuck, receipt=it.receipt)
-                for path, it in endings.items()
-            }
-        extra = Receipt()
-        if not after:
-            green, extra = turned_on(goal, green, count.checks, gate, settings)
-        progress_made = f"{len(before):,} → {len(after):,}"
-        if green:
-            title = green[1].title or f"Mend {goal.removeprefix(goals.LINT)}"
-            summary = (f"Findings of `{goal}`: {progress_made}.", *green[1].summary)
-            green = (
-                green[0],
-                replace(green[1], title=f"{title}: {progress_made}" if before else title, summary=summary),
+        last_try = {} if batch or len(faulted) > task.limit else _last_try(count, faulted, progress, base)
+        if last_try:
+            green, ending = mended_with_the_option_on(goal, gate, settings)
+            ending = replace(ending, change=Change()) if ending.retryable else ending
+            endings, after, extra = dict.fromkeys([*faulted][:1], ending), [] if green else before, Receipt()
+            progress = progress | ({} if ending.retryable else last_try)
+        else:
+            jobs = _jobs(batch, before, count, gate, settings)
+            jobs = {path: resumed(job, unfinished.get(path), base) for path, job in jobs.items()}
+            green, endings, after = _mended(jobs, before, count, gate, settings)
+            green, extra = (
+                (green, Receipt()) if after else turned_on(goal, green, count.checks, gate, settings)
             )
+        green = green and (green[0], _with_the_count(green[1], goal, len(before), len(after)))
         result = summed_up(green, endings, Job(Request("fix")), gate, settings)
     if not green and not endings:
         left = f"{counted(len(after), 'finding')} of {goal} left, in files that are set aside or left out."
@@ -69,6 +61,35 @@ def burn_down(
     result = replace(result, evidence=evidence, receipt=Receipt.total([result.receipt, extra]))
     # A mended file may have findings left, or get new ones.
     return Swept.of(result, endings, progress, base, after=base)
+
+
+def _mended(
+    jobs: dict[str, Job], before: list[Finding], count: "_Count", gate: Gate, settings: Settings
+) -> tuple[Green | None, dict[str, Result], list[Finding]]:
+    green, endings = Batch(jobs, gate, settings).run() if jobs else (None, {})
+    after = count.of(green[1].snapshot) if green else before
+    if not green or len(after) < len(before):
+        return green, endings, after
+    stuck = Result("red", "The edits pass, but the count did not fall.")
+    return (
+        None,
+        {path: it if it.exit_code else replace(stuck, receipt=it.receipt) for path, it in endings.items()},
+        before,
+    )
+
+
+def _last_try(count: "_Count", faulted: Collection[str], progress: Progress, base: Snapshot) -> Progress:
+    """Its mark, if an option's last files are all set aside and have not had one as they now are."""
+    configs = [check.configs[0] for check in goals.without_goal(count.checks)][:1]
+    is_wanted = faulted and all(path in progress and DECLINED not in progress[path] for path in faulted)
+    mark = [*map(base.oid, faulted)]
+    return {config: mark for config in configs if is_wanted and progress.get(config) != mark}
+
+
+def _with_the_count(draft: Draft, goal: str, before: int, after: int) -> Draft:
+    title, count = draft.title or f"Mend {goal.removeprefix(goals.LINT)}", f"{before:,} → {after:,}"
+    summary = (f"Findings of `{goal}`: {count}.", *draft.summary)
+    return replace(draft, title=f"{title}: {count}" if before else title, summary=summary)
 
 
 def _already_red(gate: Gate, settings: Settings) -> Result | None:

@@ -8,7 +8,7 @@ from dengine_action.gate import goals
 from dengine_action.gate.check import Check
 from dengine_action.gate.checks.lint import Lint
 from dengine_action.gate.gate import Gate
-from dengine_action.result import Match, Receipt
+from dengine_action.result import Match, Receipt, Result
 from dengine_action.run.batch import Green
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter
@@ -44,6 +44,16 @@ def turned_on(
         return (on[0], replace(on[1], title=f"Turn on {goal.removeprefix(goals.LINT)}")), receipt
     note = f"No finding is left, but {goal} could not be turned on. {problem}"
     return green and (green[0], replace(green[1], notes=(*green[1].notes, note))), receipt
+
+
+def mended_with_the_option_on(option: str, gate: Gate, settings: Settings) -> tuple[Green | None, Result]:
+    """Until the option is on, a linter that knows types may refuse the very checks that it calls for."""
+    draft = replace(_with_option(option, Draft(gate.base), settings), title=f"Turn on {option}")
+    request = Request(f"Mend the errors that {option} brings. Keep the behaviour as it is.")
+    stages = Stages(Job(request, start=draft, is_settled=True, unattended=True), gate, settings, Observer())
+    attempt = settle(stages, replace(stages.begin(), repairs_left=settings.max_repairs + 1))
+    green = (attempt.verdict, attempt.draft) if attempt.verdict and not attempt.ending else None
+    return green, stages.result_of(attempt)
 
 
 def _with_option(option: str, draft: Draft, settings: Settings) -> Draft:
