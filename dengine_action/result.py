@@ -125,6 +125,8 @@ class Evidence:
     findings: list[Finding] = field(default_factory=list)
     was_already_red: bool = False
     checks: list[str] = field(default_factory=list)
+    side_checks: list[str] = field(default_factory=list)
+    """Those of `checks` that are of projects beside the repo's own check."""
     ran_tests: bool = False
     proven: list[str] = field(default_factory=list)
     """The new or changed tests that fail without the rest of the change, and pass with it."""

@@ -47,8 +47,13 @@ def evidence_of(
         for path, text in snapshot.texts(listed.intersection(touched))
         if is_type_checked(path, text, configs)
     }
+    lines = {check: _line_for(check, report) for check, report in reports.items()}
+    has_own = any(check.is_own for check in lines)
     return Evidence(
-        checks=[line for check, report in reports.items() for line in _lines_for(check, report)],
+        checks=[*lines.values()],
+        side_checks=[
+            it for check, it in lines.items() if has_own and not check.is_own and check.kind == "types"
+        ],
         unchecked=[path for path in touched if path in snapshot and path not in checked],
         skipped=plan.skipped,
         gaps=[
@@ -68,16 +73,13 @@ def _masking(report: Report) -> Failure:
     )
 
 
-def _lines_for(check: Check, report: Report) -> list[str]:
+def _line_for(check: Check, report: Report) -> str:
     line = check.described(report.checker)
     if check.is_own:
         line = f"The repo's own check of {line}" + ("" if check.step.source else ", as it has no scripts")
     if not report.findings:
-        return [line]
-    if check.kind == "lint":
-        return [f"{line}. No new errors; {counted(len(report.findings), 'older error')} left as before"]
+        return line
+    line += f". No new errors; {counted(len(report.findings), 'older error')} left as before"
     is_allowed = check.is_own and report.binding_findings
     why = "`gate: no-new-errors` allows them" if is_allowed else "the repo's own check never reports them"
-    return [
-        f"{line}. No new errors; {counted(len(report.findings), 'older error')} left as before, since {why}"
-    ]
+    return line if check.kind == "lint" else f"{line}, since {why}"

@@ -53,9 +53,8 @@ class Verdict:
                 else tested
             )
         checks, gaps = [*ours.checks, *theirs.checks], [*ours.gaps, *theirs.gaps]
-        return Verdict(
-            evidence=replace(theirs, checks=checks, gaps=gaps, unchecked=ours.unchecked, skipped=ours.skipped)
-        )
+        both = replace(ours, checks=checks, gaps=gaps, ran_tests=theirs.ran_tests)
+        return Verdict(evidence=replace(both, proven=theirs.proven, unproven=theirs.unproven))
 
     @property
     def compiles(self) -> bool:

@@ -53,7 +53,10 @@ def about(template: str, result: Result, **values: Any) -> str:
         summary=bullets([markup.prose(line) for line in result.change.summary.splitlines()]),
         proven=bullets([markup.code(name[:200]) for name in evidence.proven], _MAX_LIST_CHARS // 4),
         has_a_guess=any(match.how == "fuzzy" for match in result.change.matches),
-        checks=bullets([markup.prose(check) for check in evidence.checks]),
+        checks=bullets(
+            [markup.prose(check) for check in evidence.checks if check not in evidence.side_checks]
+        ),
+        side_checks=bullets([markup.prose(check) for check in evidence.side_checks]),
         unchecked=bullets(
             [f"{markup.code(path)}: no compiler checks this file" for path in evidence.unchecked]
             + [f"{markup.code(path)}: left out by `skip_projects`" for path in evidence.skipped]
