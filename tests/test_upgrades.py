@@ -8,18 +8,20 @@ from pydantic import SecretStr
 from dengine_action.context.breakage import listing
 from dengine_action.context.release_notes import matching_notes
 from dengine_action.context.request import Part, Request
+from dengine_action.node.held_back import held_back
 from dengine_action.node.installed import read_installed
 from dengine_action.node.outdated import outdated
 from dengine_action.node.requirements import Bump, Wish
-from dengine_action.result import Finding
+from dengine_action.result import Finding, Refusal
 from dengine_action.run import upgrading
 from dengine_action.run.job import Job, Observer
+from dengine_action.run.upgrade_options import check_options
 from dengine_action.run.upgrade_tasks import is_open_elsewhere
 from dengine_action.settings import Settings
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 from tests.support.registry import open_registry, repo_on
-from tests.support.repos import API_KEY, block, commit, dengine, git, link, make_repo, write
+from tests.support.repos import API_KEY, TOOLS, block, commit, dengine, git, link, make_repo, write
 
 OLD = """export declare class Store {
   /** @deprecated Use `findBy` with a list of ids. */
@@ -107,7 +109,7 @@ def test_the_model_is_briefed_and_each_version_is_installed_once(registry, tmp_p
 
 
 @pytest.mark.slow
-def test_errors_in_the_package_itself_cost_no_tokens(registry, tmp_path, model):
+def test_a_package_that_no_compiler_parses_costs_no_tokens(registry, tmp_path, model):
     repo = outdated_repo(registry, tmp_path)
     registry.publish("store", "3.0.0", {"index.d.ts": f"{OLD}export type Later = <;\n"})
 
@@ -115,6 +117,131 @@ def test_errors_in_the_package_itself_cost_no_tokens(registry, tmp_path, model):
 
     assert (ran.outcome, model.kinds) == ("red", []), ran
     assert "node_modules/store/index.d.ts" in ran.result["message"]
+
+
+NEEDS_A_LIB = f"{OLD}export declare const options: ErrorOptions;\n"
+CONFIG = """{"compilerOptions": {
+  "lib": ["ES2020"],
+  "strict": true, "module": "NodeNext", "types": ["*"]
+}, "include": ["src"]}
+"""
+LIB = '  "lib": ["ES2020"],\n'
+NEWER_LIB = LIB.replace("ES2020", "ES2022")
+
+
+def repo_with_tools(registry, tmp_path, files=None, **tools):
+    files = {"src/typed.ts": TYPED, "tsconfig.json": CONFIG, **(files or {})}
+    tools = {"typescript": "^7.1.2", **tools}
+    return repo_on(registry, tmp_path, "npm", files, dependencies={"store": "^1.0.0"}, devDependencies=tools)
+
+
+def publish_compiler(registry, version, prelude=""):
+    start = f"import({json.dumps(str(TOOLS / 'typescript7/bin/tsc'))});\n"
+    registry.publish("typescript", version, {"bin/tsc": prelude + start})
+
+
+@pytest.mark.slow
+def test_the_compiler_moves_to_the_nearest_that_parses_the_package(registry, tmp_path):
+    # Stands in for a compiler from before the package's syntax.
+    too_old = """const file = "node_modules/store/index.d.ts";
+if (require("fs").existsSync(file) && require("fs").readFileSync(file, "utf8").includes("<const")) {
+  console.log(`${file}(1,1): error TS1139: Type parameter declaration expected.`);
+  process.exit(2);
+}
+"""
+    publish_compiler(registry, "7.1.2", too_old)
+    holding = {".dengine.yml": "tasks:\n  all:\n    upgrade: ['*', '!typescript']\n"}
+    repo = repo_with_tools(registry, tmp_path, holding)
+    registry.publish("store", "2.0.0", {"index.d.ts": f"{OLD}export function f<const T>(it: T): T;\n"})
+    for version in ("7.2.0", "8.0.0"):
+        publish_compiler(registry, version)
+
+    held = online(repo, "task", "all")
+    assert held.outcome == "red" and "cannot parse node_modules/store" in held.result["message"], held
+
+    git(repo, "rm", ".dengine.yml")
+    commit(repo)
+    ran = online(repo, "upgrade", "store")
+
+    assert (ran.outcome, ran.result["tokens"]) == ("green", 0), ran
+    assert '"typescript": "^7.2.0"' in (repo / "package.json").read_text()
+    assert ran.result["summary"].splitlines()[1] == (
+        "Also upgrades typescript from 7.1.2 to 7.2.0. "
+        "Without that, the new declarations have 1 error, from node_modules/store/index.d.ts on."
+    )
+
+
+@pytest.mark.slow
+def test_the_types_of_node_move_no_further_than_the_package_needs(registry, tmp_path):
+    registry.publish("@types/node", "18.0.0", {"index.d.ts": "interface Old {}\n"})
+    repo = repo_with_tools(registry, tmp_path, **{"@types/node": "^18.0.0"})
+    for version in ("20.1.0", "22.0.0"):
+        registry.publish("@types/node", version, {"index.d.ts": "interface Later {}\n"})
+    declarations = {"index.d.ts": f"{OLD}export declare const it: Later;\n"}
+    registry.publish("store", "2.0.0", declarations, engines={"node": ">= 20"})
+
+    ran = online(repo, "upgrade", "store")
+
+    assert (ran.outcome, ran.result["tokens"]) == ("green", 0), ran
+    assert '"@types/node": "^20.1.0"' in (repo / "package.json").read_text()
+
+
+@pytest.mark.slow
+def test_the_model_may_change_an_option_but_not_loosen_one(registry, tmp_path, model):
+    repo = repo_with_tools(registry, tmp_path)
+    registry.publish("store", "2.0.0", {"index.d.ts": NEEDS_A_LIB}, type="module", exports="./index.js")
+    publish_compiler(registry, "7.2.0")
+    loosening = block("tsconfig.json", LIB, f'{LIB}  "skipLibCheck": true,\n')
+    model.says(propose=loosening, repair=block("tsconfig.json", LIB, NEWER_LIB))
+
+    ran = online(repo, "upgrade", "store", model=model)
+
+    assert (ran.outcome, model.kinds) == ("green", ["propose", "repair"]), ran
+    for wanted in (CONFIG, "'ErrorOptions'", '{"type": "module", "exports": "./index.js"}', "Script 7.1.2"):
+        assert wanted in model.prompt("propose")
+    assert "may not change skipLibCheck" in model.prompt("repair")
+    assert (repo / "tsconfig.json").read_text() == CONFIG.replace(LIB, NEWER_LIB)
+    assert '"typescript": "^7.1.2"' in (repo / "package.json").read_text()
+    assert ran.result["summary"].endswith('old options: lib from ["ES2020"] to ["ES2022"].')
+    assert "--allow" not in ran.stdout
+
+
+@pytest.mark.slow
+def test_an_allowed_config_buys_no_green_with_skip_lib_check(registry, tmp_path, model):
+    repo = repo_with_tools(registry, tmp_path)
+    registry.publish("store", "2.0.0", {"index.d.ts": NEEDS_A_LIB})
+    model.says(propose=block("tsconfig.json", LIB, f'{LIB}  "skipLibCheck": true,\n'))
+
+    ran = online(repo, "upgrade", "store", "--allow=tsconfig.json", "--max-repairs=0", model=model)
+
+    assert ran.outcome == "red" and "base's check" in ran.result["message"], ran
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        CONFIG.replace(LIB, f'{LIB}"paths": {{"store": ["./stub.d.ts"]}},'),
+        CONFIG.replace('"include"', '"extends": "loose", "include"'),
+        CONFIG.replace('["src"]', '["src/a.ts"]'),
+        CONFIG.replace('"strict": true,', ""),
+        CONFIG[:-3],
+    ],
+)
+def test_an_opened_config_keeps_all_else(tmp_path, edit):
+    base = head_of(make_repo(tmp_path, {"tsconfig.json": CONFIG}, compiler=None))
+    with pytest.raises(Refusal, match="may not change"):
+        check_options("tsconfig.json", base, base.changed({"tsconfig.json": edit}))
+
+
+def test_what_another_bot_is_told_to_leave_is_held_back(tmp_path):
+    ignoring = "updates:\n- package-ecosystem: npm\n  ignore:\n  - dependency-name: '@types/*'\n"
+    rules = [{"matchPackageNames": ["b"], "allowedVersions": "<5"}, {"matchPackageNames": ["c"]}]
+    files = {
+        ".github/dependabot.yml": ignoring,
+        "renovate.json": json.dumps({"ignoreDeps": ["a"], "packageRules": rules}),
+    }
+    is_held_back = held_back(head_of(make_repo(tmp_path, files, compiler=None)), Settings())
+    assert [*filter(is_held_back, ["@types/node", "a", "b", "c"])] == ["@types/node", "a", "b"]
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from dengine_action.context.picks import can_show
 from dengine_action.result import Finding
-from dengine_action.source.kinds import split_lines
+from dengine_action.source.kinds import is_vendored, split_lines
 from dengine_action.source.syntax import is_parsable, parse, rows_of, text_of
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -28,6 +28,22 @@ _CALLEE = {
     "generic_type": "name",
 }
 _STEPS_TO_A_CALL = 7
+_OF_THE_PARSER = re.compile(r"TS1(?:0\d\d|1[0-8]\d|43[45])")
+# The repo's own import or call fails for its module system or its `lib`.
+_OF_AN_OPTION = re.compile(r"TS(?:1259|1479|2307|2550|2583|2792|2802)")
+
+
+def in_packages(findings: Iterable[Finding]) -> list[Finding]:
+    """No edit of the repo's code reaches these."""
+    return [it for it in findings if it.kind == "types" and is_vendored(it.file or "")]
+
+
+def is_of_syntax(finding: Finding) -> bool:
+    return bool(_OF_THE_PARSER.fullmatch(finding.code))
+
+
+def may_need_options(findings: Sequence[Finding]) -> bool:
+    return bool(in_packages(findings)) or any(_OF_AN_OPTION.fullmatch(it.code) for it in findings)
 
 
 def kinds_of(findings: Sequence[Finding]) -> list[list[Finding]]:

@@ -1,5 +1,6 @@
 """What the model sees of an upgrade: the API that failed, the release notes, and where that API is used."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,15 @@ from itertools import chain, zip_longest
 from typing import TypeVar
 
 from dengine_action.context.api import Api, Difference
-from dengine_action.context.breakage import NAME, kinds_of, names_at, names_in, placed, rows_at
+from dengine_action.context.breakage import (
+    NAME,
+    kinds_of,
+    may_need_options,
+    names_at,
+    names_in,
+    placed,
+    rows_at,
+)
 from dengine_action.context.excerpts import Source
 from dengine_action.context.picks import Pick, can_show, mentioned_picks
 from dengine_action.context.release_notes import matching_notes
@@ -86,6 +95,7 @@ class Breakage:
         self._snapshot = snapshot
         self._layout = layout
         self._kinds = kinds_of(findings)
+        self._may_need_options = may_need_options(findings)
         self._sources: dict[str, Source] = {}
         self._importers = {it: {*importers_of(it.name, snapshot)} for it in packages}
         self._examples = [kind[0] for kind in self._kinds[:_MOST_KINDS]]
@@ -125,6 +135,9 @@ class Breakage:
 
     def _declarations_of(self, package: Upgraded) -> Iterator[tuple[Upgraded, bool, str, str]]:
         trace = self._traces[package]
+        if self._may_need_options and (manifest := package.new.manifest.manifest):
+            fields = json.dumps({it: manifest[it] for it in ("type", "types", "exports") if it in manifest})
+            yield package, True, f"{package.bump.name}/package.json", fields[:_MOST_EXPORT_CHARS]
         if trace.has_failed_import or not self._is_explained:
             yield from ((package, True, path, line) for path, line in _way_in(package))
         for is_new, declared, line in package.difference.lines(trace.names):

@@ -11,7 +11,8 @@ from dengine_action.workspace.paths import relative
 from dengine_action.workspace.snapshot import Snapshot
 
 _HOW_STRICT = re.compile(
-    r"strict.*|no(?!Emit|Lib|Resolve).*|exactOptional.*|useUnknown.*|alwaysStrict|checkJs|allowUn.*|skipLibCheck"
+    r"strict.*|no(?!Emit|Lib|Resolve).*|exactOptional.*|useUnknown.*|alwaysStrict|checkJs|allowUn.*"
+    r"|skip.*LibCheck|suppress.*"
 )
 
 

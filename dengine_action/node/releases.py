@@ -32,6 +32,8 @@ class Release:
     is_deprecated: bool
     versions: tuple[str, ...]
     """All of the package's."""
+    node: str = ""
+    """The range of Node that it runs on."""
 
 
 class Releases:
@@ -64,6 +66,7 @@ class Releases:
             str(mapping(repository).get("url", repository)),
             bool(found.get("deprecated")),
             tuple(it for it in strings(found.get("versions")) if it == version_in(it)),
+            str(mapping(found.get("engines")).get("node", "")),
         )
 
     def after(self, name: str, version: str) -> Iterator[str]:

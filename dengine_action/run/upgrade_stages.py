@@ -5,29 +5,33 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from dengine_action.context.breakage import listing
-from dengine_action.context.picks import Pick, given_picks
+from dengine_action.context.breakage import in_packages, is_of_syntax, listing, may_need_options
+from dengine_action.context.picks import Pick, given_picks, merged
 from dengine_action.context.request import Part, Request
 from dengine_action.context.upgrades import Breakage, Upgraded, importers_of
 from dengine_action.context.view import View
+from dengine_action.edits.paths import check_permission
 from dengine_action.gate.fixers.fixer import Mended
 from dengine_action.gate.gate import Gate
 from dengine_action.model.budget import estimate_tokens
 from dengine_action.model.prompts import Prompt
 from dengine_action.model.session import Session, check_model_settings
-from dengine_action.node.dependencies import shapes_an_install
+from dengine_action.node.dependencies import install_root, shapes_an_install
 from dengine_action.node.installed import Installed, read_installed
+from dengine_action.node.locked import oldest, uses_in
 from dengine_action.node.managers import InstallFailure
 from dengine_action.node.requirements import Bump, typed_by
 from dengine_action.node.workbench import Workbench
+from dengine_action.plumbing.globs import matcher
 from dengine_action.result import CallKind, Evidence, Failure, Finding, Result
-from dengine_action.run.attempt import Attempt
+from dengine_action.run.attempt import Answer, Attempt
 from dengine_action.run.briefing import Briefing
+from dengine_action.run.drafting import Drafter
 from dengine_action.run.fixing import open_findings
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.stages import Stages
+from dengine_action.run.upgrade_options import account_of, check_options, offer, projects_using
 from dengine_action.settings import Settings
-from dengine_action.source.kinds import is_vendored
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -59,29 +63,70 @@ class UpgradeStages(Stages):
         self._bumps = bumps
         self._before = before
         self._pull = pull
+        self._opened: list[str] = []
+        """The configs that are open to this upgrade, though the user has not allowed them."""
 
     def propose(self, attempt: Attempt) -> Attempt:
+        attempt = self._with_configs(attempt)
         self._brief(attempt, attempt.repairs_left + 1)
         return super().propose(self._unless_past_mending(attempt))
 
     def repair(self, attempt: Attempt) -> Attempt:
+        attempt = self._with_configs(attempt)
         self._brief(attempt, attempt.repairs_left)
         return super().repair(self._unless_past_mending(attempt))
 
+    def result_of(self, attempt: Attempt) -> Result:
+        result, base, opened = super().result_of(attempt), self._gate.base, self._opened
+        account = [line for it in opened for line in account_of(it, base, attempt.draft.snapshot)]
+        summary = "\n".join(filter(None, (result.change.summary, *account)))
+        as_if_allowed = check_permission(opened, opened, self._gate.files) if opened else []
+        notes = [it for it in result.notes if it not in as_if_allowed]
+        return replace(result, change=replace(result.change, summary=summary), notes=notes)
+
+    def _applied(self, attempt: Attempt, answer: Answer) -> Attempt | Result:
+        applied = super()._applied(attempt, answer)
+        if isinstance(applied, Attempt):
+            for config in self._opened:
+                check_options(config, self._gate.base, applied.draft.snapshot)
+        return applied
+
+    def _with_configs(self, attempt: Attempt) -> Attempt:
+        """Shown and opened, once an error may be for want of a compiler option."""
+        if attempt.ending or not may_need_options(open_findings(attempt)):
+            return attempt
+        projects, settings = projects_using(self._bumps, self._gate.layout), self._settings
+        is_allowed = matcher(settings.allow, anchored=True)
+        if closed := [it.path for it in projects if not is_allowed(it.path)]:
+            self._opened += closed
+            self._settings = settings.model_copy(update={"allow": [*settings.allow, *closed]})
+            self._drafter = Drafter(self._gate, self._settings)
+        paths = dict.fromkeys(path for it in projects for path in (it.path, *it.extended))
+        configs = (Pick(path, "sets the compiler's options", whole=True) for path in paths)
+        return replace(attempt, picks=tuple(merged([*configs, *attempt.picks])))
+
     def _unless_past_mending(self, attempt: Attempt) -> Attempt:
-        """No edit of the repo's code reaches an error in an installed package, though one of a config may."""
-        files = [it.file or "" for it in open_findings(attempt) if it.kind == "types"]
+        """Neither an edit nor an option lets the compiler parse a package."""
+        unparsed = [it.file for it in in_packages(open_findings(attempt)) if is_of_syntax(it)]
         was_red = attempt.red and attempt.red.evidence.was_already_red
-        if attempt.ending or was_red or self._settings.allow or not files or not all(map(is_vendored, files)):
+        if attempt.ending or was_red or "dependencies" in self._settings.allow or not unparsed:
             return attempt
         message = (
-            f"The new declarations do not compile in this repo, from {files[0]} on. They may need a newer "
-            "typescript or @types/node, which you can name in the same upgrade, or other compiler options."
+            f"The repo's TypeScript cannot parse {unparsed[0]}. "
+            "Name a newer typescript in the same upgrade, or ask for an older release."
         )
         return replace(attempt, ending=Result("red", message, evidence=Evidence(open_findings(attempt))))
 
+    def _compiler_in(self, snapshot: Snapshot) -> str:
+        layout = Layout(snapshot)
+        roots = (install_root(it, layout) for it in layout.packages.at(snapshot.repo.folder)[:1])
+        uses = oldest(use for root in roots for use in uses_in(root, layout))
+        return uses["typescript"].version if "typescript" in uses else ""
+
     def _brief(self, attempt: Attempt, calls_left: int) -> None:
         command = _REQUEST.format(", ".join(map(str, self._bumps[:_MOST_NAMED])))
+        if self._opened:
+            command += f" {offer(self._opened, self._compiler_in(attempt.draft.snapshot))}"
         job = Job(Request(command, self._job.request.parts), self._job.files, is_settled=True)
         # An earlier call has more to mend than a later one.
         tokens = self._session.budget.left * 2 // (max(calls_left, 1) + 1)

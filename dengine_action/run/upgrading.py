@@ -5,21 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dengine_action.context.request import Part, Request
-from dengine_action.gate.fixers.fixer import Mended
 from dengine_action.gate.fixers.lock_files import written_between
-from dengine_action.gate.gate import Gate, open_gate
+from dengine_action.gate.gate import open_gate
 from dengine_action.model.prompts import TITLE_LENGTH
 from dengine_action.node.dependencies import shapes_an_install
-from dengine_action.node.granting import Granted, grant
 from dengine_action.node.locked import bumps_between
 from dengine_action.node.requirements import Bump, Wish
 from dengine_action.node.versions import is_newer
-from dengine_action.node.workbench import Workbench
-from dengine_action.result import Finding, Result, counted
+from dengine_action.result import Result, counted
 from dengine_action.run import pipeline
 from dengine_action.run.draft import Draft
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.upgrade_stages import UpgradeStages
+from dengine_action.run.upgrade_tools import TOOLS, granted_by, with_newer_tools
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot
@@ -37,7 +35,7 @@ def upgrade(
     """Raises Refusal for a package or a version that cannot be had."""
     with open_gate(base, settings) as gate:
         observer.step("Asking the package manager for the new versions")
-        granted = _granted(gate, wishes)
+        granted = granted_by(gate, base, wishes)
         if not granted.bumps:
             return Result("no_change", " ".join(granted.remarks))
         bumps = granted.bumps
@@ -48,10 +46,19 @@ def upgrade(
             title_for(bumps),
             tuple(it.sentence for it in bumps),
         )
-        job = Job(Request(f"Upgrade {', '.join(map(str, bumps))}"), files, start=draft, is_settled=True)
-        stages = UpgradeStages(job, gate, settings, observer, bumps, before=base)
+
+        def stages_from(start: Draft, moved: Sequence[Bump] = ()) -> UpgradeStages:
+            request = Request(f"Upgrade {', '.join(map(str, (*bumps, *moved)))}")
+            briefed = [*bumps, *(it for it in moved if it.name not in TOOLS)]
+            job = Job(request, files, start=start, is_settled=True)
+            return UpgradeStages(job, gate, settings, observer, briefed, before=base)
+
+        stages = stages_from(draft)
+        attempt = stages.gate(stages.mend(stages.begin()))
+        attempt, moved = with_newer_tools(attempt, wishes, bumps, gate, settings, observer)
+        stages = stages_from(attempt.draft, moved) if moved else stages
         # The first call is the proposal, so it uses up no repair.
-        attempt = pipeline.settle(stages, replace(stages.begin(), repairs_left=settings.max_repairs + 1))
+        attempt = pipeline.settle(stages, replace(attempt, repairs_left=settings.max_repairs + 1))
         return stages.result_of(stages.commit(stages.audit(attempt)))
 
 
@@ -95,14 +102,3 @@ def title_for(bumps: Sequence[Bump], verb: str = "Upgrade") -> str:
         for count in range(len(bumps), 0, -1)
     ]
     return next((it for it in titles if len(it) <= _TITLE_ROOM), f"{verb} {bumps[0]}")
-
-
-def _granted(gate: Gate, wishes: Sequence[Wish]) -> Granted:
-    found = []
-
-    def fixer(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
-        found.append(grant(bench, snapshot, snapshot.repo.folder, wishes))
-        return Mended(found[0].snapshot)
-
-    gate.mend(fixer, gate.base)
-    return found[0]
