@@ -134,12 +134,12 @@ def test_a_fix_goes_on_in_batches_and_keeps_what_it_has_mended(tmp_path, model):
 
     def mend(request):
         paths = [it for it in faulted(request) if it != "src/f07.ts"]
-        return "".join(block(it, WRONG, WRONG.replace("'", "")) for it in paths) or "NO_EDITS"
+        return "".join(block(it, WRONG, WRONG.replace("'", "")) for it in paths) or "NO_CHANGE I cannot."
 
     model.says(propose=mend, repair=mend)
-    result = run(repo, model, "--gate=no-new-errors", "--max-repairs=0", request="fix").result
+    result = run(repo, model, "--gate=no-new-errors", request="fix").result
 
-    assert (result["outcome"], len(result["files"]), len(model.kinds)) == ("green", 59, 3)
+    assert (result["outcome"], len(result["files"]), len(model.kinds)) == ("green", 59, 4)
     assert "60 → 1" in result["notes"][0]
 
 

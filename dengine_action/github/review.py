@@ -15,10 +15,10 @@ from dengine_action.github.events import Trigger, is_bot
 from dengine_action.github.review_threads import Remark, Reviews, Thread
 from dengine_action.github.suggestions import Suggestions, suggestion_in
 from dengine_action.result import Receipt, Refusal, Result, counted
-from dengine_action.run.changesets import is_changeset
 from dengine_action.run.job import Job
 from dengine_action.run.records import Answer
 from dengine_action.settings import Settings
+from dengine_action.source.kinds import is_changeset
 from dengine_action.workspace.snapshot import Snapshot
 
 ADDRESS_THE_REVIEW = "Address the review comments"

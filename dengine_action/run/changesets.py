@@ -1,27 +1,28 @@
 """A changeset, in a repo that keeps them."""
 
 import json
+import zlib
 from contextlib import suppress
 from fnmatch import fnmatch
 
 from dengine_action.plumbing.safety import inert
 from dengine_action.run.titles import one_line, plain, type_of
-from dengine_action.source.kinds import CODE, is_test
+from dengine_action.source.kinds import CODE, is_changeset, is_test
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package, mapping, strings
 from dengine_action.workspace.snapshot import Snapshot
 
-FOLDER = ".changeset/"
+_FOLDER = ".changeset/"
 _BUMPS = {"feat": "minor", "fix": "patch", "perf": "patch", "chore": "patch", "refactor": "patch"}
 
 
-def is_changeset(path: str) -> bool:
-    return path.startswith(FOLDER) and path.endswith(".md") and path != f"{FOLDER}README.md"
+def path_for(request: str, base: Snapshot) -> str:
+    return f"{_FOLDER}dengine-{zlib.crc32(ascii((request, base.revision)).encode()):08x}.md"
 
 
 def changeset_for(title: str, base: Layout, snapshot: Snapshot) -> str:
     """Its text. None is due where no released package changes."""
-    if (content := base.snapshot.read(f"{FOLDER}config.json")) is None:
+    if (content := base.snapshot.read(f"{_FOLDER}config.json")) is None:
         return ""
     config = {}
     with suppress(ValueError):

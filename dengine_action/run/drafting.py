@@ -1,7 +1,6 @@
 """From one draft of the change to the next: by a reply, a recipe, a fixer, or what the gate's tools write."""
 
 import posixpath
-import zlib
 from collections.abc import Container, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -26,7 +25,7 @@ from dengine_action.result import Evidence, Finding, Match, Refusal, Unallowed, 
 from dengine_action.run import changesets
 from dengine_action.run.draft import Draft, Kept
 from dengine_action.settings import Settings
-from dengine_action.source.kinds import CODE
+from dengine_action.source.kinds import CODE, is_changeset
 from dengine_action.typescript.refactoring.moving import notes_on_move
 from dengine_action.typescript.refactoring.requests import Move, Recipe
 from dengine_action.workspace.snapshot import Snapshot
@@ -148,12 +147,10 @@ class Drafter:
 
     def with_changeset(self, draft: Draft, request: str) -> Draft:
         """Written anew each time, since a repair may reach another package."""
-        path = (
-            f"{changesets.FOLDER}dengine-{zlib.crc32(ascii((request, self._base.revision)).encode()):08x}.md"
-        )
+        path = changesets.path_for(request, self._base)
         others = (it for it in self._base.differing(draft.snapshot) if it != path)
         text = changesets.changeset_for(draft.title or request, self._gate.layout, draft.snapshot)
-        if not text or any(map(changesets.is_changeset, others)):
+        if not text or any(map(is_changeset, others)):
             return draft
         matches = (*(it for it in draft.matches if it.file != path), Match(path, "a changeset"))
         return replace(draft, snapshot=draft.snapshot.changed({path: text}), matches=matches)

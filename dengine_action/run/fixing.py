@@ -8,6 +8,7 @@ from dengine_action.result import Finding, named, tallied
 from dengine_action.run.asking import MOST_ERRORS
 from dengine_action.run.attempt import Attempt
 from dengine_action.run.drafting import Drafter
+from dengine_action.run.job import Job
 
 
 def begun(attempt: Attempt, errand: Errand, drafter: Drafter) -> Attempt:
@@ -39,9 +40,12 @@ def has_another_batch(attempt: Attempt) -> bool:
     return not attempt.snag and attempt.open_findings > max(len(open_findings(attempt)), MOST_ERRORS)
 
 
-def with_what_is_mended(attempt: Attempt, drafter: Drafter) -> Attempt | None:
+def with_what_is_mended(attempt: Attempt, job: Job, drafter: Drafter) -> Attempt | None:
     """Green, if the count fell, nothing is new, and the gate lets the rest stay."""
     left, errand = open_findings(attempt), attempt.errand
+    # On a PR, a fix is whole or nothing, since the PR would stay red.
+    if job.target or not job.is_fix:
+        return None
     if not attempt.is_judged or not 0 < len(left) < len(errand.findings) or newly(left, errand.findings, {}):
         return None
     verdict, draft = drafter.judged(attempt.draft, errand.without(left))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dengine_action.context.request import Request
 from dengine_action.gate.judge import Errand
 from dengine_action.run.draft import Draft
+from dengine_action.source.kinds import is_changeset
 from dengine_action.workspace.snapshot import Snapshot
 
 _FIX = re.compile(
@@ -44,6 +45,10 @@ class Job:
         return not (
             self.is_fix or (self.is_settled and not self.is_resumed) or (self.unattended and self.files)
         )
+
+    @property
+    def wants_a_changeset(self) -> bool:
+        return self.may_change_behaviour and not any(map(is_changeset, self.nearby))
 
     @property
     def is_fix(self) -> bool:

@@ -1,15 +1,13 @@
 """The stages of a run. None raises, and each passes on an attempt that has ended."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import wraps
 
-from dengine_action.context.picks import Pick, mentioned_picks
+from dengine_action.context.picks import mentioned_picks
 from dengine_action.context.view import View
 from dengine_action.edits.answers import parse_audit
 from dengine_action.edits.matching import FUZZY
-from dengine_action.edits.reply import Reply, parse_reply, without_thoughts
 from dengine_action.gate.gate import Gate
 from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import Verdict
@@ -17,19 +15,18 @@ from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session, check_model_settings
 from dengine_action.plumbing.tracing import timed
-from dengine_action.result import Failure, Refusal, Result, Unallowed
+from dengine_action.result import Failure, Refusal, Result
 from dengine_action.run import fixing
+from dengine_action.run.answering import answered, mending_in, snagged
 from dengine_action.run.asking import listed, picks_at
 from dengine_action.run.attempt import Answer, Attempt, Snag
-from dengine_action.run.briefing import Briefing, picks_changed, picks_needed
-from dengine_action.run.changesets import is_changeset
+from dengine_action.run.briefing import Briefing, picks_changed
 from dengine_action.run.conclusion import accounted, committed, gave_up
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter, Mending
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.stopping import guarded
 from dengine_action.run.suspects import picks_behind
-from dengine_action.run.titles import one_line
 from dengine_action.settings import Settings
 from dengine_action.source.kinds import LOCK_FILES
 
@@ -126,16 +123,17 @@ class Stages:
         try:
             return self._applied(attempt, proposal)
         except Refusal as refusal:
-            unseen = [Pick(refusal.unseen_path, "edited unseen")] if refusal.unseen_path else []
-            snag = Snag(str(refusal), without_thoughts(proposal.text))
-            return replace(attempt, picks=(*attempt.picks, *unseen), snag=snag)
+            return snagged(attempt, proposal, refusal)
+
+    def _applied(self, attempt: Attempt, answer: Answer) -> Attempt | Result:
+        return answered(attempt, answer, self._job, self._drafter)
 
     @_stage
     def mend(self, attempt: Attempt) -> Attempt | Result:
         job, draft = self._job, attempt.draft
         if attempt.snag or attempt.is_judged:
             return attempt
-        if job.may_change_behaviour and attempt.shown and not any(map(is_changeset, job.nearby)):
+        if job.wants_a_changeset and attempt.shown:
             draft = self._drafter.with_changeset(draft, job.request.command)
         return replace(attempt, draft=self._drafter.mended(draft))
 
@@ -163,41 +161,28 @@ class Stages:
         if is_hopeless or not (attempt.repairs_left or is_a_batch):
             return self._ended(attempt)
         self._observer.step("Asking for a repair")
-        base, current, findings = self._gate.base, attempt.draft.snapshot, red.evidence.findings
+        base, current, findings = self._gate.base, attempt.draft.snapshot, fixing.open_findings(attempt)
+        diff = "" if is_a_batch else base.diff(current, context=0, leaving_out=LOCK_FILES)
         setback = {
-            "errors": listed(fixing.open_findings(attempt))
-            or f"{red.problem}\n{red.log[-_QUOTED_CHARS:]}".strip(),
-            "diff": ""
-            if is_a_batch
-            else base.diff(current, context=0, leaving_out=LOCK_FILES)[:_QUOTED_CHARS],
-            "outdated": " ".join((self._mending(attempt) or Mending()).outdated_tests),
+            "errors": listed(findings) or f"{red.problem}\n{red.log[-_QUOTED_CHARS:]}".strip(),
+            "diff": diff[:_QUOTED_CHARS],
+            "outdated": " ".join((mending_in(attempt, self._job) or Mending()).outdated_tests),
             "refusal": snag.refusal,
             "refused_reply": snag.reply[:_QUOTED_CHARS],
         }
-        at_fault = [
-            *picks_at(findings or attempt.errand.findings, current),
-            *mentioned_picks(red.log, current)[:5],
-        ]
-        changed = [pick for pick in picks_changed(base, current) if not pick.path.endswith(LOCK_FILES)]
-        picks = [*at_fault, *attempt.picks, *([] if is_a_batch else changed)]
+        at_fault = [*picks_at(findings, current), *mentioned_picks(red.log, current)[:5]]
+        changed = [it for it in picks_changed(base, current) if diff and not it.path.endswith(LOCK_FILES)]
+        picks = [*at_fault, *attempt.picks, *changed]
         view = self._briefing.view(picks, current, estimate_tokens("".join(setback.values())))
         left = attempt.repairs_left - (not is_a_batch)
         prompt = self._briefing.prompt("repair", view, repairs_left=left, needs=snag.needs, **setback)
         try:
-            return self._asked(
-                replace(attempt, repairs_left=left, open_findings=len(fixing.open_findings(attempt))),
-                prompt,
-                view,
-            )
+            return self._asked(replace(attempt, repairs_left=left, open_findings=len(findings)), prompt, view)
         except OverBudget as failure:
             return self._ended(attempt, str(failure))
 
     def _ended(self, attempt: Attempt, why: str = "") -> Attempt | Result:
-        """On a PR, a fix is whole or nothing, since the PR would stay red."""
-        keeps_progress = self._job.is_fix and not self._job.target
-        return (keeps_progress and fixing.with_what_is_mended(attempt, self._drafter)) or gave_up(
-            attempt, why
-        )
+        return fixing.with_what_is_mended(attempt, self._job, self._drafter) or gave_up(attempt, why)
 
     @_stage
     def audit(self, attempt: Attempt) -> Attempt | Result:
@@ -243,51 +228,3 @@ class Stages:
             "Raise max_output_tokens and max_tokens, or ask for less."
         )
         return replace(attempt, snag=Snag(cut_off), repairs_left=0)
-
-    def _applied(self, attempt: Attempt, answer: Answer) -> Attempt | Result:
-        snapshot, mending = attempt.draft.snapshot, self._mending(attempt)
-        reply = parse_reply(answer.text, snapshot)
-        if reply.unclear:
-            return Result("unclear", reply.unclear)
-        if reply.no_change and mending:
-            return Result(
-                "red", f"The errors remain, and the model sees nothing to change: {reply.no_change}"
-            )
-        if reply.no_change:
-            return Result("no_change", reply.no_change)
-        if reply.needs:
-            kept = [
-                Pick(path, "shown before", kept=rows, only_these_parts=True)
-                for path, rows in answer.view.seen.items()
-            ]
-            picks = (*picks_needed(reply.needs, snapshot), *attempt.picks, *kept)
-            return replace(attempt, picks=picks, snag=Snag(needs=tuple(reply.needs)))
-        try:
-            draft = self._drafter.with_reply(attempt.draft, reply, answer.view.seen, mending)
-        except Unallowed as refusal:
-            return self._unallowed(attempt, answer, reply, refusal)
-        # The edits have moved the rows that were shown.
-        picks = tuple(replace(pick, kept=frozenset()) for pick in attempt.picks)
-        return replace(attempt, draft=draft, picks=picks, snag=None)
-
-    def _mending(self, attempt: Attempt) -> Mending | None:
-        failed = attempt.red.evidence.findings if attempt.red and self._job.may_change_behaviour else []
-        tests = frozenset(it.file for it in failed if it.kind == "tests" and it.file)
-        return Mending(tests) if attempt.red or self._job.is_fix else None
-
-    def _titled(self, draft: Draft) -> Draft:
-        """For a change that another run will finish."""
-        request = self._job.request.command
-        draft = self._drafter.with_changeset(draft, request) if self._job.may_change_behaviour else draft
-        return replace(draft, title=draft.title or one_line(request))
-
-    def _unallowed(self, attempt: Attempt, answer: Answer, reply: Reply, refusal: Unallowed) -> Attempt:
-        """A repair may do without a protected file, but hardly without a package."""
-        kept, mending = None, self._mending(attempt)
-        with suppress(Refusal):
-            kept = self._drafter.if_allowed(attempt.draft, reply, answer.view.seen, mending)
-            kept = replace(kept, draft=self._titled(kept.draft))
-        left = 0 if kept and reply.wishes else attempt.repairs_left
-        return replace(
-            attempt, snag=Snag(str(refusal), without_thoughts(answer.text), kept=kept), repairs_left=left
-        )

@@ -35,6 +35,10 @@ def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 
 
+def is_changeset(path: str) -> bool:
+    return path.startswith(".changeset/") and path.endswith(".md") and path != ".changeset/README.md"
+
+
 def is_tsconfig(path: str) -> bool:
     return bool(_TSCONFIG.search(path))
 
