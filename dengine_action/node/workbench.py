@@ -11,6 +11,7 @@ from dengine_action.node.declarations import Declarations
 from dengine_action.node.dependencies import Dependencies, install_root, shapes_an_install
 from dengine_action.node.generated import generated_files, unbuildable_folders
 from dengine_action.node.generators import Mishap, build_of, framework_steps, install_scripts
+from dengine_action.node.runtimes import Runtimes
 from dengine_action.node.siblings import Imports, builds_of
 from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Failure, LastingFailure
@@ -43,6 +44,7 @@ class Workbench:
         self.dependencies = Dependencies(worktree, base)
         self.commands = Commands(worktree, self.dependencies, base)
         self.compilers = Compilers(worktree)
+        self.runtimes = Runtimes(worktree)
         self.settings = settings
         self._declarations = Declarations(worktree, self.compilers, base)
         self._layouts: dict[Snapshot, Layout] = {}

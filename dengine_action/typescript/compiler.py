@@ -26,7 +26,7 @@ USUAL_PACKAGES = {
 # A compiler opens no connection, and Node would spend 50 ms on reading the certificates.
 OFFLINE = {"NODE_EXTRA_CA_CERTS": ""}
 
-_ARCHITECTURES = {"x86_64": "x64", "aarch64": "arm64"}
+ARCHITECTURES = {"x86_64": "x64", "aarch64": "arm64"}
 _SHIM_TARGET = re.compile(rb'\$basedir\w*/(\.\./[^"]+)"')
 
 
@@ -85,7 +85,7 @@ def compiler_named(program: str, worktree: Worktree, folder: str) -> Compiler | 
     if library is None or not (library / "package.json").is_file():
         return None
     version = str(manifest_of(library).get("version", "0"))
-    machine = _ARCHITECTURES.get(platform.machine(), platform.machine())
+    machine = ARCHITECTURES.get(platform.machine(), platform.machine())
     # TypeScript 7's Node wrapper takes longer to start than its binary takes on a small repo.
     package = f"@typescript/typescript-{sys.platform}-{machine}"
     native = installed_package(package, library, Path(library.anchor)) if version.startswith("7.") else None

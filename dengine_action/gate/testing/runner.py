@@ -76,6 +76,8 @@ class Runner(ABC):
         worktree.hand_over()
         files = [relative(path, self.folder) for path in paths]
         words = self.arguments(str(worktree.root / REPORT), files, related=related, updating=updating)
+        if node := bench.runtimes.folder_for(self.folder, bench.layout):
+            step = step.with_variables(f'PATH={shlex.quote(str(node))}:"$PATH"')
         finished = bench.commands.run(replace(step, tokens=(*step.tokens, *map(shlex.quote, words))))
         root = f"{worktree.root}/"
         finished = replace(finished, output=without_colour(finished.output).replace(root, ""))

@@ -57,7 +57,8 @@ class Tester:
             return Verdict.of(blamed)
         evidence = Evidence(
             checks=[_line_for(it) for it in outcomes if it.results.passed],
-            gaps=[_gap_for(why, tests, it) for it in outcomes for why, tests in it.excused.items() if tests],
+            gaps=[_gap_for(why, tests, it) for it in outcomes for why, tests in it.excused.items() if tests]
+            + self._bench.runtimes.gaps,
             ran_tests=any(it.results.passed for it in outcomes),
         )
         if not suites or not any(path.endswith(CODE) and not is_test(path) for path in touched):
