@@ -6,7 +6,7 @@ also scored by weights that were fitted without it, beside the weights in the so
 
 import argparse
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +28,7 @@ Numbers = NDArray[np.float64]
 
 MODELS: dict[str, dict[str, float]] = {
     "files": ranking.SIGN_WEIGHTS._asdict() | ranking.TIE_WEIGHTS._asdict(),
-    "chunks": relevance.WEIGHTS._asdict(),
+    "chunks": relevance.SIGN_WEIGHTS._asdict() | relevance.TIE_WEIGHTS._asdict(),
     "tests": neighbours.WEIGHTS._asdict(),
 }
 _RIDGE = 3.0
@@ -47,20 +47,21 @@ class Choice(NamedTuple):
 Choices = dict[str, list[Choice]]
 
 
-def choices_in(commit: Commit, base: Snapshot) -> Iterator[tuple[str, Choice]]:
+def choices_in(commit: Commit, base: Snapshot, models: Collection[str]) -> Iterator[tuple[str, Choice]]:
     query, layout = Query(commit.subject), Layout(base)
-    files = ranking.signs_of_files(query, layout)
-    paths = [path for path in files if path.endswith(TYPESCRIPT) and not is_test(path)]
-    yield "files", _choice([files[path] for path in paths], [path in commit.places for path in paths])
+    if "files" in models:
+        files = ranking.signs_of_files(query, layout)
+        paths = [path for path in files if path.endswith(TYPESCRIPT) and not is_test(path)]
+        yield "files", _choice([files[path] for path in paths], [path in commit.places for path in paths])
     sources = [Source(path, base.text(path)) for path in commit.places if can_show(path, base)]
-    chunks = relevance.signs_of_chunks(sources, query)
+    chunks = relevance.signs_of_chunks(sources, query) if "chunks" in models else {}
     for source in (it for it in sources if it.path in chunks):
         changed = set().union(*commit.places[source.path])
         # Imports are always shown.
         options = [it for it in zip(source.chunks, chunks[source.path], strict=True) if not it[0].is_import]
         right = [not changed.isdisjoint(chunk.lines) for chunk, _ in options]
         yield "chunks", _choice([signs for _, signs in options], right)
-    if commit.tests:
+    if commit.tests and "tests" in models:
         choose_lines([(Pick(source.path, ""), source) for source in sources], query, _ROOM)
         tests = neighbours.signs_of_tests(sources, query, layout)
         yield "tests", _choice([*tests.values()], [path in commit.tests for path in tests])
@@ -70,12 +71,12 @@ def _choice(signs: Sequence[Sequence[float]], right: list[bool]) -> Choice:
     return Choice(np.array(signs, dtype=float), np.array(right, dtype=float))
 
 
-def choices_of(path: Path, small: int, wide: int) -> Choices:
+def choices_of(path: Path, small: int, wide: int, models: Collection[str] = (*MODELS,)) -> Choices:
     repo = open_repo(path)
-    found: Choices = {model: [] for model in MODELS}
+    found: Choices = {model: [] for model in models}
     for size, count in (("small", small), ("wide", wide)):
         for commit in islice(commits_of(repo, SIZES[size]), count):
-            for model, choice in choices_in(commit, Snapshot(repo, f"{commit.oid}^")):
+            for model, choice in choices_in(commit, Snapshot(repo, f"{commit.oid}^"), models):
                 if choice.right.any():
                     found[model].append(choice)
     return found
@@ -141,17 +142,19 @@ def main() -> None:
     parser.add_argument("repos", type=Path, nargs="+", help="checkouts or bare repos")
     parser.add_argument("--small", type=int, default=100, help="how many small commits of each repo")
     parser.add_argument("--wide", type=int, default=25, help="how many wide commits of each repo")
+    parser.add_argument("--only", choices=MODELS, help="fit one ranking alone")
     parser.add_argument("--cache", type=Path, help="a file that keeps the signs. Delete it when they change")
     options = parser.parse_args()
     cache = options.cache
     known = pickle.loads(cache.read_bytes()) if cache and cache.exists() else {}
-    keys = {str(path): (path.resolve(), options.small, options.wide) for path in options.repos}
+    models = (options.only,) if options.only else (*MODELS,)
+    keys = {str(path): (path.resolve(), options.small, options.wide, models) for path in options.repos}
     for key in keys.values():
         if key not in known:
             known[key] = choices_of(*key)
         if cache:
             cache.write_bytes(pickle.dumps(known))
-    for model in MODELS:
+    for model in models:
         print(*report(model, {name: known[key][model] for name, key in keys.items()}), sep="\n")
 
 

@@ -13,6 +13,8 @@ from statistics import mean
 
 from benchmarks.commits import SIZES, Commit, commits_of, open_repo
 from benchmarks.tokens import count_tokens
+from dengine_action.context.excerpts import Source
+from dengine_action.context.query import Query
 from dengine_action.context.request import Request
 from dengine_action.edits.answers import parse_selection
 from dengine_action.model.prompts import Prompt
@@ -33,6 +35,9 @@ class Replay:
     commit: Commit
     is_listed: bool
     is_shown: bool
+    has_a_blind_spot: bool
+    whole_tokens: int
+    """Of the changed files."""
     selector_tokens: int
     test_tokens: int
     tokens: int
@@ -47,11 +52,22 @@ class ScriptedSelector(Session):
         self._right = right
 
     def ask(self, prompt: Prompt) -> Completion:
-        lines = prompt.user.partition("\n\nRequest: ")[0].splitlines()
-        listed = {path for line in lines for path in parse_selection(line, self._right)}
+        listed = parse_selection(prompt.user.partition("\n\nRequest: ")[0], self._right)
         answer = "\n".join(path for path in self._right if path in listed)
         self.budget.calls.append(Call("select", count_tokens(prompt.text), 0, count_tokens(answer), 0))
         return Completion(answer, "", "stop", None)
+
+
+def has_a_blind_spot(commit: Commit, base: Snapshot) -> bool:
+    """Whether it changes a chunk, other than imports, that holds no term of its subject."""
+    query = Query(commit.subject)
+    for path, places in commit.places.items():
+        source = Source(path, base.text(path))
+        found = (it for it in source.chunks if it.is_import or query.counts(source.text_of(it.lines)))
+        rows = {row for chunk in found for row in chunk.lines}
+        if any(rows.isdisjoint(place) for place in places):
+            return True
+    return False
 
 
 def replay(commit: Commit, base: Snapshot, settings: Settings) -> Replay:
@@ -69,6 +85,8 @@ def replay(commit: Commit, base: Snapshot, settings: Settings) -> Replay:
         is_shown=all(
             place & view.seen.get(path, set()) for path, places in commit.places.items() for place in places
         ),
+        has_a_blind_spot=has_a_blind_spot(commit, base),
+        whole_tokens=sum(count_tokens(base.text(path)) for path in commit.places),
         selector_tokens=asked,
         test_tokens=sum(count_tokens(it.text) for it in view.excerpts if it.path == view.test_to_follow),
         tokens=asked + count_tokens(prompt.text),
@@ -80,9 +98,12 @@ def summary(replays: list[Replay]) -> str:
     def share(count: int) -> str:
         return f"{count}/{len(replays)} ({count / len(replays):.0%})"
 
+    blind = [it for it in replays if it.has_a_blind_spot]
     return (
         f"  right files listed        {share(sum(it.is_listed for it in replays))}\n"
         f"  every changed line shown  {share(sum(it.is_shown for it in replays))}\n"
+        f"  a change with no term     {share(len(blind))}, shown in {sum(it.is_shown for it in blind)}\n"
+        f"  changed files, whole      mean {mean(it.whole_tokens for it in replays):,.0f} tokens\n"
         f"  prompt tokens             mean {mean(it.tokens for it in replays):,.0f}"
         f" (selector {mean(it.selector_tokens for it in replays):,.0f},"
         f" test to follow {mean(it.test_tokens for it in replays):,.0f}),"

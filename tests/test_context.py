@@ -6,7 +6,11 @@ import time
 import pytest
 
 from dengine_action.context.conventions import MAX_RULE_CHARS
+from dengine_action.context.excerpts import Source
+from dengine_action.context.query import Query
+from dengine_action.context.relevance import chunk_chances
 from dengine_action.context.request import MAX_REQUEST_CHARS, Request
+from dengine_action.edits.answers import parse_selection
 from dengine_action.model.budget import estimate_prompt
 from dengine_action.model.session import Session
 from dengine_action.result import Failure
@@ -111,7 +115,7 @@ def test_the_selector_sees_a_short_list_with_symbols(large, model):
 
 def test_even_a_vague_request_does_not_list_the_whole_tree(large, model):
     planned(large, model, "Make it better")
-    assert model.prompt("select").count("\nsrc/") < len(CROWD) / 2
+    assert 10 < len(parse_selection(model.prompt("select"), CROWD)) <= len(CROWD) / 2
 
 
 @pytest.mark.parametrize(
@@ -196,13 +200,43 @@ def test_the_body_of_a_called_function_is_shown_unless_it_outweighs_the_prompt(t
     assert "Math.round(cents)" in larger
 
 
-def test_a_folder_takes_one_line_of_the_list_and_of_the_reply(tmp_path, model):
-    files = {f"src/parts/p{n:02}.ts": steps([n]) for n in range(14)} | {"src/parts/z,{z}.ts": LIMIT}
-    model.says(select="src/parts/{p12.ts, p13.ts#step13}\nsrc/parts/z,{z}.ts")
+def test_the_rest_of_the_list_is_a_tree_that_a_reply_may_copy(tmp_path, model):
+    odd = ["src/ui/a b.ts", "src/ui/z,{z}.ts", "src/ui/deep/down/View.tsx", "src/ui/deep/down/env.d.ts"]
+    files = {f"src/parts/p{n:02}.ts": steps([n, n + 50]) for n in range(18)} | dict.fromkeys(odd, "\n")
+    model.says(select="src/\n parts/ p12 p13#step13\nsrc/ui/View.tsx")
     result = planned(snapshot_of(tmp_path, files), model, "Make it better")
-    assert re.search(r"^src/parts/\{(p\d\d\.ts,){3}p\d\d\.ts\}$", model.prompt("select"), re.MULTILINE)
-    assert "\nsrc/parts/z,{z}.ts\n" in model.prompt("select")
-    assert result.change.files == ["src/parts/p12.ts", "src/parts/p13.ts", "src/parts/z,{z}.ts"]
+    prompt = model.prompt("select")
+    assert re.search(
+        r"^src/\n parts/( p\d\d){8}\n ui/ z,\{z\}\n  deep/down/ View.tsx env.d.ts$", prompt, re.M
+    )
+    assert sorted(parse_selection(prompt, files)) == sorted(files)
+    assert result.change.files == ["src/parts/p12.ts", "src/parts/p13.ts", "src/ui/deep/down/View.tsx"]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("src/a/b/cart", ["src/a/b/cart.ts"]),
+        ("b/cart.ts#add", ["src/a/b/cart.ts#add"]),
+        ("src/cart.ts", ["src/a/b/cart.ts"]),
+        ("src/c/cart.ts", []),
+        ("src/index.ts", []),
+        ("cart", []),
+    ],
+)
+def test_a_path_with_folders_left_out_counts_if_only_one_fits(written, meant):
+    listed = ["src/a/b/cart.ts", "src/a/index.ts", "src/b/index.ts"]
+    assert parse_selection(written, listed, listed) == meant
+
+
+def test_a_rare_name_leads_from_the_match_in_one_file_to_its_place_in_another():
+    match = "export function refund() {\n  return ledgerQuirk;\n}\n"
+    tied = "export function zed() {\n  return ledgerQuirk;\n}\n"
+    decoy = "export function yod() {\n  return otherThing;\n}\n"
+    first = Source("a.ts", match + steps(range(20)) + decoy.replace("yod", "wye"))
+    second = Source("b.ts", decoy + steps(range(50, 60)) + tied + steps(range(60, 70)))
+    chances = chunk_chances([first, second], Query("Round a refund"))["b.ts"]
+    assert "ledgerQuirk" in second.text_of(second.chunks[chances.index(max(chances))].lines)
 
 
 def test_a_wide_change_is_shown_more_of_each_file(tmp_path, model):

@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from benchmarks.commits import SIZES, commits_of, open_repo
 from benchmarks.fit import MODELS, Choice, choices_of, fit, report
+from benchmarks.recall import has_a_blind_spot
+from dengine_action.workspace.snapshot import Snapshot
 from tests.support.repos import make_repo
 from tests.test_context import LEDGER
 from tests.test_neighbours import TESTED
@@ -38,3 +41,17 @@ def test_a_commit_gives_a_choice_of_file_chunk_and_test(tmp_path):
     for model, [choice] in choices_of(folder, small=5, wide=5).items():
         assert choice.signs.shape[1] == len(MODELS[model])
         assert choice.right.sum() == 1 < len(choice.right)
+    assert [*choices_of(folder, small=5, wide=5, models=["chunks"])] == ["chunks"]
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_blind"), [("Add a fee in settleInvoice", False), ("Add a fee", True)]
+)
+def test_a_change_where_no_word_of_the_subject_stands_is_a_blind_spot(tmp_path, subject, is_blind):
+    folder = make_repo(tmp_path, LEDGER, compiler=None)
+    commit(
+        folder, {"src/ledger.ts": LEDGER["src/ledger.ts"].replace("amountDue)", "amountDue + 1)")}, subject
+    )
+    repo = open_repo(folder)
+    [found] = commits_of(repo, SIZES["small"])
+    assert has_a_blind_spot(found, Snapshot(repo, "HEAD^")) == is_blind

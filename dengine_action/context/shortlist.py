@@ -1,9 +1,9 @@
 """The short list that the selector sees."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from posixpath import basename, dirname
+from posixpath import basename, commonpath, dirname
 
 from dengine_action.context.query import Query
 from dengine_action.context.ranking import Ranking
@@ -13,15 +13,19 @@ from dengine_action.source.syntax import symbols
 from dengine_action.workspace.snapshot import Snapshot
 
 _FEWEST_FILES = 40
-_MOST_FILES = 250
-_MOST_OF_THE_TREE = 1 / 3
+_MOST_FILES = 400
+_MOST_OF_THE_TREE = 1 / 2
 _HUGE_REPO = 10_000
-_MOST_CHARS = 7_000
-_LEAST_CHANCE = 1 / 4_000
+_MOST_CHARS = 9_000
+_LEAST_CHANCE = 1 / 5_000
 _FILES_WITH_SYMBOLS = 10
+_FEWEST_IN_A_TREE = 8
 _SYMBOLS_FOR_A_FILE = 6
 _LONGEST_SYMBOL = 60
 _LARGEST_PARSED_FILE = 300_000
+# Any other path could be misread in a tree.
+_FITS_A_TREE = re.compile(r"[^\s#]+/[^\s#/]*\.\w+")
+_PLAIN_ENDING = re.compile(r"^([^.]+)\.ts$")
 
 
 @dataclass(frozen=True)
@@ -57,21 +61,27 @@ def shortlist(
     return candidates
 
 
-def lines_of(candidates: list[Candidate]) -> list[str]:
-    """Those with no symbols share a line for each folder, as `src/{a.ts,b.ts}`, at under half the tokens."""
-    groups: dict[str, list[Candidate]] = {}
-    for place, candidate in enumerate(candidates):
-        folder = dirname(candidate.path)
-        stands_alone = place < _FILES_WITH_SYMBOLS or not folder or re.search("[{,}]", candidate.path)
-        groups.setdefault(candidate.path if stands_alone else folder, []).append(candidate)
-    return [_line(group) for group in groups.values()]
+def lines_of(candidates: list[Candidate]) -> tuple[list[str], list[str]]:
+    """The best with their symbols, and a tree of the rest, in which a file takes under four tokens."""
+    lines, rest = [], []
+    for place, it in enumerate(candidates):
+        if place < _FILES_WITH_SYMBOLS or not _FITS_A_TREE.fullmatch(it.path):
+            lines.append(f"{it.path}: {' '.join(it.symbols)}" if it.symbols else it.path)
+        else:
+            rest.append(it.path)
+    return (lines, list(_tree(rest))) if len(rest) >= _FEWEST_IN_A_TREE else ([*lines, *rest], [])
 
 
-def _line(group: list[Candidate]) -> str:
-    first = group[0]
-    if len(group) > 1:
-        return f"{dirname(first.path)}/{{{','.join(basename(it.path) for it in group)}}}"
-    return f"{first.path}: {' '.join(first.symbols)}" if first.symbols else first.path
+def _tree(paths: list[str], indent: str = "") -> Iterator[str]:
+    """Likeliest first. A folder that holds only one other shares its line."""
+    branches: dict[str, list[str]] = {}
+    for path in paths:
+        branches.setdefault(path.partition("/")[0], []).append(path)
+    for branch in branches.values():
+        folder = commonpath([dirname(path) for path in branch]) + "/"
+        inside = [path.removeprefix(folder) for path in branch]
+        yield " ".join([indent + folder, *(_PLAIN_ENDING.sub(r"\1", it) for it in inside if "/" not in it)])
+        yield from _tree([it for it in inside if "/" in it], indent + " ")
 
 
 def _longest_list(ranking: Ranking) -> int:

@@ -15,13 +15,13 @@ _SMALL_FILE_CHARS = 4_000
 # Between these two sizes, a slice grows for as long as the next chunk is worth its characters.
 _FEWEST_CHARS = 6_000
 _MOST_CHARS = 30_000
-_LEAST_CHANCE_PER_CHAR = 1.3e-5
-# A wide change is lost if any one of its many places is missed, so it is shown less likely chunks too.
+_LEAST_CHANCE_PER_CHAR = 1.8e-5
+# A wide change is lost if any one of its many places is missed, so it is shown all but the least likely.
 _FILES_IN_A_WIDE_CHANGE = 4
 _MOST_CHARS_IF_WIDE = 70_000
-_LEAST_CHANCE_PER_CHAR_IF_WIDE = 4e-6
+_LEAST_CHANCE_PER_CHAR_IF_WIDE = 1e-6
 # What a chunk brings with it: a heading, and one more gap to mark.
-_CHUNK_OVERHEAD = 200
+_CHUNK_OVERHEAD = 100
 # Once the selector or the request has said where to look, the rest of the file matters less.
 _CHANCE_BESIDE_A_POINTER = 0.2
 _CHANCE_BESIDE_A_NAME = 0.4

@@ -1,8 +1,9 @@
 """The two replies that hold no edits: a selection and an audit's verdict."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from posixpath import basename
 
 from dengine_action.edits.headings import unquoted
 from dengine_action.edits.reply import without_thoughts
@@ -18,8 +19,9 @@ _SECOND_VERDICT = re.compile(
     r"|^[*_`# ]*FAIL[*_`]*(?:[:.]|$| -)(?!\W*(?i:none))",
     re.MULTILINE,
 )
-_MAX_SELECTION_LINES = 200
-_LONGEST_SELECTION_LINE = 7_000
+_MAX_SELECTION_LINES = 1_000
+_LONGEST_SELECTION_LINE = 9_000
+_FOLDER_LINE = re.compile(r"( *)(\S+/)((?: \S+)*)")
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,41 @@ def parse_audit(text: str) -> Audit:
     return Audit(found[1].upper() != "FAIL", found[2].strip())
 
 
-def parse_selection(text: str, known_paths: Container[str]) -> list[str]:
-    """Each `path` or `path#Symbol` whose path exists."""
+def parse_selection(text: str, known_paths: Container[str], listed: Sequence[str] = ()) -> list[str]:
+    """Each `path` or `path#Symbol` whose path exists, or is a `listed` one with folders left out."""
     picks = []
-    for line in without_thoughts(text).splitlines()[:_MAX_SELECTION_LINES]:
-        entry = re.sub(r"^\s*(?:[-*]|\d+[.)])\s+", "", line[:_LONGEST_SELECTION_LINE]).replace("`", "")
-        for spelling in _unfolded(re.split(r": | - | \(", entry)[0], known_paths):
-            path, _, symbols = spelling.partition("#")
-            if (path := unquoted(path)) in known_paths:
-                picks += [f"{path}#{name}" for name in re.findall(r"[\w$.]+", symbols)] or [path]
+    for spelling in _spellings(without_thoughts(text).splitlines()[:_MAX_SELECTION_LINES], known_paths):
+        written, _, symbols = spelling.partition("#")
+        if path := _meant(unquoted(written), known_paths, listed):
+            picks += [f"{path}#{name}" for name in re.findall(r"[\w$.]+", symbols)] or [path]
     return list(dict.fromkeys(picks))
 
 
-def _unfolded(entry: str, known_paths: Container[str]) -> list[str]:
-    """The short list writes `src/{a.ts,b.ts}`, so a reply may too."""
-    folded = re.fullmatch(r"([^{]*/)\{(.*)\}", entry.strip())
-    if folded is None or entry.strip() in known_paths:
-        return [entry]
-    return [folded[1] + name.strip() for name in folded[2].split(",")]
+def _spellings(lines: list[str], known_paths: Container[str]) -> Iterator[str]:
+    """The short list ends in a tree of lines such as ` parts/ a b.tsx`, so a reply may too."""
+    folders: dict[int, str] = {}
+    for line in lines:
+        line = re.sub(r"^\s*(?:[-*]|\d+[.)])\s+", "", line[:_LONGEST_SELECTION_LINE]).replace("`", "")
+        found = _FOLDER_LINE.fullmatch(line.rstrip())
+        if found and line not in known_paths:
+            depth = len(found[1])
+            folders = {above: name for above, name in folders.items() if above < depth} | {depth: found[2]}
+            yield from ("".join([*folders.values(), name]) for name in found[3].split())
+        else:
+            yield re.split(r": | - | \(", line)[0]
+
+
+def _meant(written: str, known_paths: Container[str], listed: Sequence[str]) -> str:
+    if written in known_paths:
+        return written
+    path = written if "." in basename(written) else f"{written}.ts"
+    if path in known_paths:
+        return path
+    fits = [it for it in listed if "/" in path and it.endswith(f"/{basename(path)}") and _skips(path, it)]
+    return fits[0] if len(fits) == 1 else ""
+
+
+def _skips(short: str, whole: str) -> bool:
+    """Whether leaving folders out of one path gives the other."""
+    names = iter(whole.split("/"))
+    return all(name in names for name in short.split("/"))

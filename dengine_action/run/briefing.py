@@ -94,17 +94,16 @@ class Briefing:
         has_large_files = any(
             it.symbols and snapshot.entries[it.path].size > _LARGE_FILE_BYTES for it in candidates
         )
+        lines, tree = lines_of(candidates)
         prompt = build_prompt(
-            "select",
-            request=self._job.request.text,
-            lines=lines_of(candidates),
-            has_large_files=has_large_files,
+            "select", request=self._job.request.text, lines=lines, tree=tree, has_large_files=has_large_files
         )
         try:
             reply = self._session.ask(prompt)
         except OverBudget:
             return []
-        spellings = parse_selection(reply.text, snapshot) if reply.is_whole else []
+        listed = [it.path for it in candidates]
+        spellings = parse_selection(reply.text, snapshot, listed) if reply.is_whole else []
         chosen = merged(Pick.parse(spelling, "chosen by the selector", snapshot) for spelling in spellings)
         return [pick for pick in chosen[:_MOST_PICKS] if can_show(pick.path, snapshot)]
 
