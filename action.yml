@@ -1,5 +1,5 @@
 name: D-Engine
-description: Turns a comment or a schedule into a PR that passes your TypeScript compiler, or shows the errors.
+description: Turns a comment or a schedule into a PR that passes your type check, linter and tests, or shows the errors.
 branding:
   icon: check-circle
   color: green
