@@ -396,3 +396,10 @@ def test_an_escape_is_seen_in_every_kind_of_script(path):
     rules.check_no_type_escape(path, "", "let a = 1;\n")
     with pytest.raises(Refusal):
         rules.check_no_type_escape(path, "", "let a: any = 1;\n")
+
+
+def test_a_test_may_read_the_same_value_in_a_new_way():
+    before = "assert.equal(response.headers['type'], 'html');"
+    rules.check_test_keeps_its_strength(
+        "a.test.ts", before, before, before.replace("['type']", ".get('type')")
+    )

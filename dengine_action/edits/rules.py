@@ -185,12 +185,12 @@ def _test_facts(path: str, text: str) -> tuple[Counter[str], int]:
 
 
 def _values(nodes: list[Node]) -> list[str]:
-    """The literals and operators that a claim rests on. Those inside a call are inputs, not claims."""
+    """The literals and operators that a claim rests on. Those in a call or an index are inputs."""
     values = []
     for node in nodes:
         if node.type in _LITERALS:
             values.append(text_of(node).strip("\"'`"))
-        elif node.type == "call_expression":
+        elif node.type in ("call_expression", "subscript_expression"):
             values.append("call")
         elif node.type != "comment":
             values += [text_of(node.child_by_field_name("operator")), *_values(node.named_children)]
