@@ -23,7 +23,11 @@ def variants_of(case):
     for compiler in [None] if "install" in case else as_list(case.get("compiler", [5, 7])):
         name = case["id"] + (f"-ts{compiler}" if compiler else "")
         is_quick = compiler == 7 and case["topic"] not in ("scripts", "reach", "behaviour", "refactors")
-        yield pytest.param(case, compiler, id=name, marks=[] if is_quick else pytest.mark.slow)
+        marks = [] if is_quick else [pytest.mark.slow]
+        # These are about replies, scripts and linters, and hardly about the compiler.
+        if compiler == 5 and "compiler" not in case and case["topic"] in ("scripts", "behaviour", "edits"):
+            marks.append(pytest.mark.exhaustive)
+        yield pytest.param(case, compiler, id=name, marks=marks)
 
 
 @pytest.mark.parametrize(("case", "compiler"), [it for case in CASES.values() for it in variants_of(case)])

@@ -28,7 +28,7 @@ def test_version_1_opens_whole(repo):
     )
 
     stored["result"]["diagnostics"][0] |= {"tool": "tsc", "kind": "types"}
-    stored |= {"branch": "", "answers": []}
+    stored |= {"branch": "", "answers": [], "unfinished": {}}
     assert opened.pop("result").items() >= stored.pop("result").items() and opened == stored
     assert marker("7-100") == (STORED / "marker-v1.txt").read_text().strip()
 

@@ -62,7 +62,7 @@ class Forge:
             raise
 
     def pull_from(self, branch: str) -> Json | None:
-        """The open one, or else the latest. Gitea ignores the `head` filter."""
+        """The first open one, or else the latest. Gitea ignores the `head` filter."""
         owner = self.repository.partition("/")[0]
         pulls = self.pages("/pulls", state="all", head=f"{owner}:{branch}")
         ours = [
@@ -70,7 +70,8 @@ class Forge:
             for pull in pulls
             if branch in (pull["head"]["ref"], pull["head"]["label"]) and not self.is_fork(pull)
         ]
-        return max(ours, key=lambda pull: (pull["state"] == "open", pull["number"]), default=None)
+        ours.sort(key=lambda pull: int(pull["number"]))
+        return next((pull for pull in ours if pull["state"] == "open"), ours[-1] if ours else None)
 
     def open_pulls(self) -> list[Json]:
         """From the repo's own branches."""

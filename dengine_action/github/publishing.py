@@ -82,7 +82,11 @@ class Publisher:
                 if failure.status not in (409, 422) or not (existing := find()):
                     raise Failure(f"{failure} The change is on the branch `{branch}`.") from None
             else:
-                return self._finished(result, pull, text)
+                # Gitea takes two PRs for one branch, if they are asked for at the same moment.
+                existing = find() if self._forge.is_gitea else None
+                if existing is None or existing["number"] == pull["number"]:
+                    return self._finished(result, pull, text)
+                self._forge.put("PATCH", f"/pulls/{pull['number']}", {"state": "closed"})
         result = linked(result, existing)
         fields = {"title": title, "body": text.renewed(existing.get("body") or "", result)}
         fields |= {} if existing["base"]["ref"] == base else {"base": base}

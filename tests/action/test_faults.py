@@ -49,8 +49,8 @@ MEND = block("src/a.ts", LIMIT.replace("1", "'one'"), LIMIT.replace("1", "2"))
 @pytest.mark.parametrize(
     ("flow", "fault"),
     [
-        *(("comment", fault) for fault in FAULTS),
-        pytest.param("comment", "outage", marks=pytest.mark.exhaustive),
+        ("comment", "lost answer"),
+        *(pytest.param("comment", fault, marks=pytest.mark.exhaustive) for fault in ("502", "429", "outage")),
         *(pytest.param("schedule", fault, marks=pytest.mark.exhaustive) for fault in [*FAULTS, "outage"]),
     ],
 )

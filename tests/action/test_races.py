@@ -148,7 +148,7 @@ def test_two_applies_at_once_and_the_same_request_again_make_one_pr(on_gitea, mo
     jobs = project.together(*(project.comment(issue, "/dengine apply") for _ in range(2)))
     jobs.append(project.command(issue, ASK))
 
-    (pull,) = project.pulls
+    (pull,) = [it for it in project.pulls if it["state"] == "open"]
     assert [(job.status, job.outputs["pr_url"]) for job in jobs] == [(0, pull["html_url"])] * 3, jobs
 
 

@@ -71,7 +71,8 @@ def test_a_failing_task_keeps_one_issue_and_is_paid_for_only_when_its_inputs_cha
     assert [issue["state"] for issue in project.issues] == ["closed"]
 
 
-def test_thirty_nights_cost_tokens_only_on_the_first(on_github, model):
+@pytest.mark.parametrize("nights", [3, pytest.param(30, marks=pytest.mark.exhaustive)])
+def test_nights_cost_tokens_only_on_the_first(on_github, model, nights):
     project = on_github
     project.push(
         "main",
@@ -83,9 +84,9 @@ def test_thirty_nights_cost_tokens_only_on_the_first(on_github, model):
     replies = {"green": RAISE, "red": BREAK, "done": "NO_CHANGE It is."}
     model.says(propose=lambda request: replies[request.prompt.split()[-1]])
 
-    tokens = [int(project.night(task="all").outputs["tokens"]) for _ in range(30)]
+    tokens = [int(project.night(task="all").outputs["tokens"]) for _ in range(nights)]
 
-    assert tokens[0] > 0 and tokens[1:] == [0] * 29
+    assert tokens[0] > 0 and tokens[1:] == [0] * (nights - 1)
     assert (len(model.kinds), len(project.pulls), len(project.issues)) == (3, 1, 1)
     assert len(git(project.forge.bare, "for-each-ref", "refs/dengine/").splitlines()) == 3
 
