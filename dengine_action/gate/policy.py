@@ -33,25 +33,20 @@ class Verdict:
     log: str = ""
 
     @classmethod
-    def of(cls, findings: list[Finding], log: str = "") -> "Verdict":
+    def of(cls, findings: list[Finding]) -> "Verdict":
         if all(finding.kind == "types" for finding in findings):
             problem = f"The change does not compile: {counted(len(findings), 'error')}."
         else:
             problem = f"The change does not pass the checks: {tallied(findings)}."
-        return cls(problem, Evidence(findings), log)
+        return cls(problem, Evidence(findings))
 
     def joined(self, tested: "Verdict") -> "Verdict":
         """With the tests' verdict on the same tree."""
         ours, theirs = self.evidence, tested.evidence
         if self.problem or tested.problem:
-            is_both = ours.findings and theirs.findings
-            return (
-                Verdict.of([*ours.findings, *theirs.findings])
-                if is_both
-                else self
-                if self.problem
-                else tested
-            )
+            if ours.findings and theirs.findings:
+                return Verdict.of([*ours.findings, *theirs.findings])
+            return self if self.problem else tested
         checks, gaps = [*ours.checks, *theirs.checks], [*ours.gaps, *theirs.gaps]
         both = replace(ours, checks=checks, gaps=gaps, ran_tests=theirs.ran_tests)
         return Verdict(evidence=replace(both, proven=theirs.proven, unproven=theirs.unproven))
@@ -148,9 +143,9 @@ def newly(
 
 def _gist(finding: Finding) -> str:
     """A linter's message may count lines or branches, and a test's may hold the time."""
-    return {"types": finding.message, "lint": re.sub(r"(?s)\d+|\n.*", "", finding.message)}.get(
-        finding.kind, ""
-    )
+    if finding.kind == "lint":
+        return re.sub(r"(?s)\d+|\n.*", "", finding.message)
+    return finding.message if finding.kind == "types" else ""
 
 
 def _distinct(lists: Iterable[list[Finding]]) -> list[Finding]:

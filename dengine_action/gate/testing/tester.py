@@ -1,6 +1,6 @@
 """The tests' verdict on a snapshot that compiles, and the proof that it does what it should."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from dengine_action.gate.policy import Verdict
@@ -84,8 +84,8 @@ class Tester:
     ) -> _Outcome:
         results = self._run(suite, snapshot, prepare)
         doubted = [test for test in results.failed if not is_due(test)]
-        before = self._before(_narrowed(suite, doubted), snapshot, prepare) if doubted else Results()
         origins = self._reference.origins_in(snapshot) if doubted else {}
+        before = self._before(_narrowed(suite, doubted), origins, prepare) if doubted else Results()
         # One that ran before the change can run here.
         stranded = [it for it, why in results.failed.items() if cannot_run(why) and it not in before.passed]
         rest = {test: why for test, why in results.failed.items() if test not in stranded}
@@ -104,8 +104,7 @@ class Tester:
         excused = {"cannot run here": stranded, "failed before the change too": old, "flaky": flaky}
         return _Outcome(suite, results, blamed, excused)
 
-    def _before(self, suite: Suite, snapshot: Snapshot, prepare: Prepare) -> Results:
-        origins = self._reference.origins_in(snapshot)
+    def _before(self, suite: Suite, origins: Mapping[str, str], prepare: Prepare) -> Results:
         suite = replace(suite, paths=tuple(origins.get(path, path) for path in suite.paths))
         if suite not in self._known:
             self._known[suite] = self._run(suite, self._reference, prepare)
