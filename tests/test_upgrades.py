@@ -13,10 +13,10 @@ from dengine_action.node.installed import read_installed
 from dengine_action.node.outdated import outdated
 from dengine_action.node.requirements import Bump, Wish
 from dengine_action.result import Finding, Refusal
-from dengine_action.run import upgrading
 from dengine_action.run.job import Job, Observer
-from dengine_action.run.upgrade_options import check_options
-from dengine_action.run.upgrade_tasks import is_open_elsewhere
+from dengine_action.run.upgrades import upgrading
+from dengine_action.run.upgrades.options import check_options
+from dengine_action.run.upgrades.tasks import is_open_elsewhere
 from dengine_action.settings import Settings
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot

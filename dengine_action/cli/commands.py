@@ -71,7 +71,7 @@ def upgrade(
     as_json: bool,
 ) -> int:
     from dengine_action.node.requirements import Wish
-    from dengine_action.run import upgrading
+    from dengine_action.run.upgrades import upgrading
 
     terminal = Terminal(as_json=as_json)
 
@@ -142,9 +142,9 @@ def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) ->
 def _upgrade_task(chosen: Task, key: str, base: Snapshot, settings: Settings, terminal: Terminal) -> Result:
     """One commit for each upgrade, each on top of the last."""
     from dengine_action.node.outdated import Outdated
-    from dengine_action.run import upgrading
     from dengine_action.run.records import Records, TaskRecord
-    from dengine_action.run.upgrade_tasks import due, each_in_turn, remembering
+    from dengine_action.run.upgrades import upgrading
+    from dengine_action.run.upgrades.tasks import due, each_in_turn, remembering
 
     repo, records, branch = base.repo, Records(base.repo), base.repo.current_branch()
     terminal.step("Asking the registry for newer releases")

@@ -3,7 +3,7 @@
 import time
 
 from dengine_action.github import runner
-from dengine_action.github.events import trigger_of
+from dengine_action.github.reading.events import trigger_of
 from dengine_action.result import Failure, Result
 from dengine_action.run.stopping import guarded, interrupt_on_signals
 
@@ -23,13 +23,13 @@ def handle_event() -> int:
             name == "workflow_run" and runner.given("request").removeprefix("/dengine ") == "fix"
         )
         if is_unattended and not fixes_failed_run:
-            from dengine_action.github.schedule import run_unattended
+            from dengine_action.github.tasks.schedule import run_unattended
 
             return run_unattended(name, event, outputs)
         trigger = trigger_of(name, event, runner.given("label") or "dengine")
         if trigger is None:
             return Result("ignored", "This event holds no /dengine command.")
-        from dengine_action.github.thread import run_in_thread
+        from dengine_action.github.commands.answering import run_in_thread
 
         return run_in_thread(trigger, event)
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dengine_action.github.forge import ForgeFailure, Json
-from dengine_action.github.pull_text import Origin, PullText
 from dengine_action.github.remote import Cause, PushRefused
 from dengine_action.github.site import LogObserver, Site
+from dengine_action.github.writing.pull_text import Origin, PullText
 from dengine_action.plumbing.safety import inert
 from dengine_action.result import Delivery, Failure, Result
 from dengine_action.run.regating import parents_of, regate

@@ -13,7 +13,7 @@ from dengine_action.run.finishing import resumed
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.records import TaskRecord, task_signature
 from dengine_action.run.sweep import DECLINED, sweep
-from dengine_action.run.upgrading import upgrade
+from dengine_action.run.upgrades.upgrading import upgrade
 from dengine_action.settings import Settings, Task
 from dengine_action.workspace.snapshot import Snapshot
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from dengine_action.github import messages
-from dengine_action.github.pull_template import filled
-from dengine_action.github.regions import region, rewritten
+from dengine_action.github.writing import messages
+from dengine_action.github.writing.pull_template import filled
+from dengine_action.github.writing.regions import region, rewritten
 from dengine_action.result import Evidence, Result
 from tests.support.repos import LIMIT, RAISE, block
 

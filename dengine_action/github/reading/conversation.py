@@ -8,10 +8,10 @@ from itertools import takewhile
 
 from dengine_action.context.reports import cleaned, shortened
 from dengine_action.context.request import Part, Request
-from dengine_action.github.commands import MARKER_START, find_command, visible_text
-from dengine_action.github.events import Trigger, is_bot
 from dengine_action.github.forge import Forge, Json
-from dengine_action.github.mail import without_mail
+from dengine_action.github.reading.comments import MARKER_START, find_command, visible_text
+from dengine_action.github.reading.events import Trigger, is_bot
+from dengine_action.github.reading.mail import without_mail
 from dengine_action.run.records import CommandRecord
 
 _TOPIC_CHARS, _COMMENT_CHARS = 6_000, 1_500

@@ -5,11 +5,12 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from dengine_action.github import markup, messages, runner
+from dengine_action.github import runner
 from dengine_action.github.publishing import BRANCH_PREFIX
 from dengine_action.github.site import Site, open_forge, open_site
-from dengine_action.github.task import Assignment, TaskRun
-from dengine_action.github.upgrades import run_upgrades
+from dengine_action.github.tasks.task import Assignment, TaskRun
+from dengine_action.github.tasks.upgrades import run_upgrades
+from dengine_action.github.writing import markup, messages
 from dengine_action.result import Failure, Receipt, Result
 from dengine_action.run.records import NAMESPACE, digest, task_key
 from dengine_action.run.stopping import guarded

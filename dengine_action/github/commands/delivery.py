@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
-from dengine_action.github.events import Trigger
 from dengine_action.github.forge import Forge, Json, state_of
-from dengine_action.github.messages import MAX_BODY_CHARS
 from dengine_action.github.publishing import BRANCH_PREFIX, Publisher, keeping_the_patch, linked
-from dengine_action.github.pull_text import Origin, PullText
+from dengine_action.github.reading.events import Trigger
 from dengine_action.github.remote import Cause, PushRefused
 from dengine_action.github.site import Site
+from dengine_action.github.writing.messages import MAX_BODY_CHARS
+from dengine_action.github.writing.pull_text import Origin, PullText
 from dengine_action.result import Failure, Result
 from dengine_action.run.records import NAMESPACE, CommandRecord, Record
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from dengine_action.github.commands import MARKER_START
 from dengine_action.github.forge import Forge, Json
-from dengine_action.github.spots import Spot, spot_on_github
+from dengine_action.github.reading.comments import MARKER_START
+from dengine_action.github.reading.spots import Spot, spot_on_github
 
 # Only GraphQL tells whether a thread is resolved, or a comment hidden or edited.
 QUERY = """

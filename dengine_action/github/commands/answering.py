@@ -5,16 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from dengine_action.github import messages, runner
-from dengine_action.github.delivery import Courier
-from dengine_action.github.events import Trigger
+from dengine_action.github import runner
+from dengine_action.github.commands.delivery import Courier
+from dengine_action.github.commands.status import Status
+from dengine_action.github.commands.verbs import Verbs
 from dengine_action.github.forge import Forge
 from dengine_action.github.publishing import keeping_the_patch
+from dengine_action.github.reading.events import Trigger
 from dengine_action.github.remote import PushRefused
-from dengine_action.github.review_replies import reply_to_threads
+from dengine_action.github.reviews.replies import reply_to_threads
 from dengine_action.github.site import LogObserver, Overtaken, Site, open_forge, open_site
-from dengine_action.github.status import Status
-from dengine_action.github.verbs import Verbs
+from dengine_action.github.writing import messages
 from dengine_action.result import Failure, Result
 from dengine_action.run.records import NAMESPACE, CommandRecord
 from dengine_action.run.regating import regate
@@ -119,7 +120,7 @@ class _CommandRun:
         if trigger.actor:
             self._status.say(messages.working())
         if trigger.command.verb == "task":
-            from dengine_action.github.schedule import run_by_name
+            from dengine_action.github.tasks.schedule import run_by_name
 
             return run_by_name(site, trigger.command.request)
         verbs = Verbs(trigger, site, pull, base)

@@ -1,9 +1,9 @@
 """Tells each review thread what became of it, once."""
 
-from dengine_action.github import markup
-from dengine_action.github.events import Trigger
 from dengine_action.github.forge import Forge, ForgeFailure
-from dengine_action.github.review_threads import Reply, Reviews
+from dengine_action.github.reading.events import Trigger
+from dengine_action.github.reviews.threads import Reply, Reviews
+from dengine_action.github.writing import markup
 from dengine_action.result import Result
 from dengine_action.run.records import Answer
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from dengine_action.github import near_misses
-from dengine_action.github.mail import without_mail
+from dengine_action.github.reading import near_misses
+from dengine_action.github.reading.mail import without_mail
 
 MARKER_START = "<!-- dengine:"
 

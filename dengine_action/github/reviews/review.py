@@ -9,11 +9,11 @@ from dengine_action.context.picks import can_show, mentioned_picks
 from dengine_action.context.request import Part, Request
 from dengine_action.edits.paths import check_permission
 from dengine_action.gate.gate import open_gate
-from dengine_action.github.commands import find_command
-from dengine_action.github.conversation import Conversation, said_in
-from dengine_action.github.events import Trigger, is_bot
-from dengine_action.github.review_threads import Remark, Reviews, Thread
-from dengine_action.github.suggestions import Suggestions, suggestion_in
+from dengine_action.github.reading.comments import find_command
+from dengine_action.github.reading.conversation import Conversation, said_in
+from dengine_action.github.reading.events import Trigger, is_bot
+from dengine_action.github.reviews.suggestions import Suggestions, suggestion_in
+from dengine_action.github.reviews.threads import Remark, Reviews, Thread
 from dengine_action.result import Receipt, Refusal, Result, counted
 from dengine_action.run.job import Job
 from dengine_action.run.records import Answer

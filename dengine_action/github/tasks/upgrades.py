@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from dengine_action.github.publishing import BRANCH_PREFIX
 from dengine_action.github.site import Overtaken, Site
-from dengine_action.github.task import Assignment, TaskRun
-from dengine_action.github.tracking import track
+from dengine_action.github.tasks.task import Assignment, TaskRun
+from dengine_action.github.tasks.tracking import track
 from dengine_action.node.outdated import Outdated, outdated
 from dengine_action.result import Result
 from dengine_action.run.records import TaskRecord, task_key
 from dengine_action.run.stopping import guarded
-from dengine_action.run.upgrade_tasks import each_in_turn, is_open_elsewhere
+from dengine_action.run.upgrades.tasks import each_in_turn, is_open_elsewhere
 from dengine_action.settings import Settings, Task
 
 

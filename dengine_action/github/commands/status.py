@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from dengine_action.github import messages
-from dengine_action.github.events import Trigger
 from dengine_action.github.forge import Forge, ForgeFailure, Json
+from dengine_action.github.reading.events import Trigger
+from dengine_action.github.writing import messages
 
 
 class Status:

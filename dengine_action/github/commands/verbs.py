@@ -7,14 +7,14 @@ from typing import Any
 
 from dengine_action.context.request import Part, Request
 from dengine_action.github import runner
-from dengine_action.github.conversation import Conversation, is_whole
-from dengine_action.github.delivery import already_in, branch_for, opener_of
-from dengine_action.github.events import Trigger
-from dengine_action.github.failed_jobs import about_failed_jobs
+from dengine_action.github.commands.delivery import already_in, branch_for, opener_of
+from dengine_action.github.commands.failed_jobs import about_failed_jobs
 from dengine_action.github.forge import Json
 from dengine_action.github.publishing import BRANCH_PREFIX
-from dengine_action.github.review import ADDRESS_THE_REVIEW, Review, asks_for_the_review
-from dengine_action.github.review_threads import Reviews
+from dengine_action.github.reading.conversation import Conversation, is_whole
+from dengine_action.github.reading.events import Trigger
+from dengine_action.github.reviews.review import ADDRESS_THE_REVIEW, Review, asks_for_the_review
+from dengine_action.github.reviews.threads import Reviews
 from dengine_action.github.site import LogObserver, Site
 from dengine_action.result import Result
 from dengine_action.run.job import Job
@@ -93,7 +93,7 @@ class Verbs:
         return CommandRecord(request=job.request.command, background=job.request.background, result=result)
 
     def _run(self, job: Job, settings: Settings) -> Result:
-        from dengine_action.run import upgrading
+        from dengine_action.run.upgrades import upgrading
 
         wishes = upgrading.wishes_in(job.request.command, self._base)
         if self._trigger.command.verb != "plan":

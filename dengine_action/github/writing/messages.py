@@ -4,8 +4,9 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from dengine_action.github import markup, runner
-from dengine_action.github.commands import MARKER_START
+from dengine_action.github import runner
+from dengine_action.github.reading.comments import MARKER_START
+from dengine_action.github.writing import markup
 from dengine_action.plumbing.templating import render
 from dengine_action.result import Finding, Result, tallied
 
@@ -68,7 +69,9 @@ def about(template: str, result: Result, **values: Any) -> str:
 
 
 def _render(name: str, **values: Any) -> str:
-    return render(f"github/templates/{name}.md", md=markup, run_url=runner.run_url(), **values).strip()
+    return render(
+        f"github/writing/templates/{name}.md", md=markup, run_url=runner.run_url(), **values
+    ).strip()
 
 
 def bullets(items: list[str], room: int = _MAX_LIST_CHARS) -> str:

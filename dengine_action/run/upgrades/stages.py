@@ -30,7 +30,7 @@ from dengine_action.run.drafting import Drafter
 from dengine_action.run.fixing import open_findings
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.stages import Stages
-from dengine_action.run.upgrade_options import account_of, check_options, offer, projects_using
+from dengine_action.run.upgrades.options import account_of, check_options, offer, projects_using
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot

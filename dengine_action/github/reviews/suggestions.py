@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dengine_action.github.commands import visible_text
-from dengine_action.github.spots import Spot
+from dengine_action.github.reading.comments import visible_text
+from dengine_action.github.reading.spots import Spot
 from dengine_action.result import Match, Refusal
 from dengine_action.run.draft import Draft
 from dengine_action.source.kinds import split_lines

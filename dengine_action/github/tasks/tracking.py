@@ -1,7 +1,7 @@
 """A failing task keeps one issue, which closes when the task passes."""
 
-from dengine_action.github import messages
 from dengine_action.github.forge import Forge, ForgeFailure, Json
+from dengine_action.github.writing import messages
 from dengine_action.plumbing.safety import inert
 from dengine_action.result import Result
 from dengine_action.run.records import TaskRecord

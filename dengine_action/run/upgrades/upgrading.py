@@ -16,8 +16,8 @@ from dengine_action.result import Result, counted
 from dengine_action.run import pipeline
 from dengine_action.run.draft import Draft
 from dengine_action.run.job import Job, Observer
-from dengine_action.run.upgrade_stages import UpgradeStages
-from dengine_action.run.upgrade_tools import TOOLS, granted_by, with_newer_tools
+from dengine_action.run.upgrades.stages import UpgradeStages
+from dengine_action.run.upgrades.tools import TOOLS, granted_by, with_newer_tools
 from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot

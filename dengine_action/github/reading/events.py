@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from dengine_action.github.commands import Command, find_command, visible_topic
-from dengine_action.github.regions import without_region
-from dengine_action.github.spots import Spot, spot_on_github
+from dengine_action.github.reading.comments import Command, find_command, visible_topic
+from dengine_action.github.reading.spots import Spot, spot_on_github
+from dengine_action.github.writing.regions import without_region
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from dengine_action.github.forge import Json, state_of
 from dengine_action.github.publishing import BRANCH_PREFIX, Publisher, keeping_the_patch, linked
-from dengine_action.github.pull_text import Origin
 from dengine_action.github.remote import Cause, PushRefused
 from dengine_action.github.site import LogObserver, Overtaken, Site
-from dengine_action.github.tracking import track
+from dengine_action.github.tasks.tracking import track
+from dengine_action.github.writing.pull_text import Origin
 from dengine_action.result import Result
 from dengine_action.run.records import NAMESPACE, TaskRecord, digest, task_signature
 from dengine_action.run.regating import regate

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from dengine_action.github import markup, messages
-from dengine_action.github.pull_template import filled, template_of
-from dengine_action.github.regions import has_region, region, rewritten
 from dengine_action.github.site import Site
+from dengine_action.github.writing import markup, messages
+from dengine_action.github.writing.pull_template import filled, template_of
+from dengine_action.github.writing.regions import has_region, region, rewritten
 from dengine_action.result import Receipt, Result
 from dengine_action.workspace.snapshot import Snapshot
 

@@ -1,0 +1,1 @@
+"""A command in an issue or a PR, from the permission check to its delivery."""

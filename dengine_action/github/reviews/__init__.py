@@ -1,0 +1,1 @@
+"""A PR's review as a request, and the replies to it."""

@@ -1,0 +1,1 @@
+"""Unattended runs: the `request` and `task` inputs."""

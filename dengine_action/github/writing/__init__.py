@@ -1,0 +1,1 @@
+"""What D-Engine posts: comments, the bodies of PRs, and job summaries."""

@@ -1,0 +1,1 @@
+"""Upgrades of packages, on top of the pipeline."""
