@@ -250,6 +250,37 @@ def test_a_wide_change_is_shown_more_of_each_file(tmp_path, model):
     assert "⋮" not in wide
 
 
+@pytest.mark.parametrize("divider", ["READ\n", "\n**READ:**\n", "READ "])
+def test_files_to_be_read_are_shown_briefly_and_make_no_change_wide(tmp_path, model, divider):
+    base = snapshot_of(tmp_path, {f"src/f{n}.ts": steps(range(100 * n, 100 * n + 99)) for n in range(4)})
+    model.says(select=f"src/f0.ts\n{divider}src/f1.ts#step150\nsrc/f2.ts\nsrc/f3.ts")
+    result = planned(base, model, "Mend it", max_tokens=60_000)
+    shown = [int(it) // 100 for it in re.findall(r"value \* (\d+);", result.forecast.prompt)]
+    assert "READ" in model.prompt("select")
+    assert "value * 150;" in result.forecast.prompt
+    assert shown.count(0) > 3 * (len(shown) - shown.count(0))
+
+
+def test_a_test_that_the_selector_adds_to_source_code_is_shown_in_a_few_cases(tmp_path, model):
+    cases = "".join(
+        f'it("scales by {n}", () => {{\n  expect(step{n}(1)).toBe({n});\n}});\n' for n in range(99)
+    )
+    base = snapshot_of(tmp_path, CROWD | {"src/a.ts": steps(range(9)), "src/a.test.ts": cases})
+    second, first = (
+        planned(base, model.says(select=it), "Mend it").forecast.prompt.count("expect(")
+        for it in ("src/a.ts\nsrc/a.test.ts", "src/a.test.ts\nsrc/a.ts")
+    )
+    assert 0 < second < first / 3
+
+
+def test_a_huge_function_that_the_selector_names_is_sliced_by_the_request(tmp_path, model):
+    inner = (steps(range(600)) + "function refund() {\n  return 41;\n}\n").replace("export ", "")
+    base = snapshot_of(tmp_path, CROWD | {"src/a.ts": f"export function create() {{\n{inner}}}\n"})
+    prompt = planned(base, model.says(select="src/a.ts#create"), "Round the refund").forecast.prompt
+    assert "return 41;" in prompt
+    assert len(prompt) < 12_000
+
+
 def test_a_type_is_found_behind_an_index_file(tmp_path, model):
     files = {
         "src/a.ts": 'import type { Money } from "./lib/index.js";\nexport let free: Money;\n',
@@ -273,7 +304,11 @@ def test_callers_are_shown_when_a_signature_is_to_change(large, model):
     assert result.change.files == ["src/ledger.ts", "src/report.ts"]
     assert "export const due = settleInvoice({ amountDue: 3 });" in result.forecast.prompt
     assert "value * 450;" not in result.forecast.prompt
-    for request in ("Log in settleInvoice", "Log in settleInvoice, as lib/async/take.ts does"):
+    for request in (
+        "Log in settleInvoice",
+        "Log in settleInvoice, as lib/async/take.ts does",
+        "Log in settleInvoice\n\nIt takes ages. I call it so:\n```\nasync () => settleInvoice(a)\n```",
+    ):
         assert planned(large, model, request, "src/ledger.ts").change.files == ["src/ledger.ts"]
 
 

@@ -1,7 +1,10 @@
-"""What can be picked without the selector."""
+"""Which files to pick: by the selector's reply, or without one."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
+from dengine_action.context.excerpts import Source
 from dengine_action.context.picks import Pick, can_show, merged
 from dengine_action.context.query import Query
 from dengine_action.context.ranking import Ranked, Ranking
@@ -13,6 +16,29 @@ _CHANCE_THAT_SETTLES_IT = 0.5
 _FALLBACK_FILES = 3
 _FALLBACK_SHARE_OF_THE_BEST = 0.1
 _MOST_DECLARERS = 4
+MOST_PICKS = 20
+# A longer declaration says little about where to look, so it is sliced like any file.
+_LONGEST_SYMBOL_TO_CHANGE = 300
+_LONGEST_SYMBOL_TO_READ = 80
+
+
+def selected_picks(to_change: Sequence[str], to_read: Sequence[str], snapshot: Snapshot) -> list[Pick]:
+    """From the selector's spellings. A test that follows source code needs only a few of its cases shown."""
+    picks = merged(
+        replace(
+            Pick.parse(spelling, why, snapshot), only_to_read=spelling not in to_change and bool(to_change)
+        )
+        for why, spellings in (("chosen by the selector", to_change), ("chosen to be read", to_read))
+        for spelling in spellings
+    )
+    picks = [pick for pick in picks[:MOST_PICKS] if can_show(pick.path, snapshot)]
+    for pick in picks:
+        pick.only_to_read |= is_test(pick.path) and not is_test(picks[0].path)
+        longest = _LONGEST_SYMBOL_TO_READ if pick.only_to_read else _LONGEST_SYMBOL_TO_CHANGE
+        declared = Source(pick.path, snapshot.text(pick.path)).symbols if pick.symbols else []
+        too_long = {symbol.name for symbol in declared if len(symbol.lines) > longest}
+        pick.symbols = [name for name in pick.symbols if name not in too_long]
+    return picks
 
 
 def declaring_picks(ranking: Ranking, query: Query) -> list[Pick]:

@@ -25,6 +25,12 @@ class Pick:
     whole: bool = False
     only_these_parts: bool = False
     """The rest of the file is of no interest."""
+    only_to_read: bool = False
+    """It is unlikely to change, so less of it is shown."""
+
+    @property
+    def is_to_change(self) -> bool:
+        return not (self.only_these_parts or self.only_to_read)
 
     @property
     def spellings(self) -> list[str]:
@@ -44,6 +50,9 @@ def merged(picks: Iterable[Pick]) -> list[Pick]:
     by_path: dict[str, Pick] = {}
     for pick in picks:
         known = by_path.setdefault(pick.path, Pick(pick.path, pick.why, only_these_parts=True))
+        known.only_to_read = (known.only_to_read or pick.only_to_read) and not (
+            known.is_to_change or pick.is_to_change
+        )
         known.symbols += pick.symbols
         known.lines += pick.lines
         known.uses += pick.uses

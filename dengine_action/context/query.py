@@ -76,6 +76,11 @@ class Query:
         return {" ".join(pair): 1 for pair in possible if self._phrases[pair].search(lowered)}
 
 
+def compound_names(text: str) -> list[str]:
+    """Words such as addToCart or max_age, which are surely identifiers."""
+    return [word for word in dict.fromkeys(IDENTIFIER.findall(text)) if _CODE_LIKE.search(word)]
+
+
 def _parts_of(name: str) -> list[str]:
     return [part.lower() for part in _PART.findall(name)]
 

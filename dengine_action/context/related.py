@@ -9,6 +9,7 @@ from dengine_action.context.excerpts import Source
 from dengine_action.context.neighbours import leads_to
 from dengine_action.context.picks import Pick, can_show
 from dengine_action.context.query import IDENTIFIER, Query
+from dengine_action.context.reports import sentences_of
 from dengine_action.source.kinds import CODE, SCRIPTS, without_extension
 from dengine_action.source.layout import Layout
 from dengine_action.source.syntax import declared_names
@@ -34,9 +35,13 @@ _names_in = lru_cache(maxsize=512)(declared_names)
 
 def callers(sources: list[Source], picks: list[Pick], query: Query, layout: Layout) -> list[Pick]:
     """Where a symbol whose signature is to change is used."""
-    if not _SIGNATURE_CHANGE.search(query.request):
+    # A long report has such a word somewhere, and so has any sample of code.
+    headline, _, rest = query.request.partition("\n")
+    said = [it for it in (headline, *sentences_of(rest)) if _SIGNATURE_CHANGE.search(it)]
+    if not said:
         return []
-    certain = {*query.names, *(name for pick in picks for name in pick.symbols)}
+    query = Query("\n".join(said))
+    certain = {*query.names, *(name for pick in picks if headline in said for name in pick.symbols)}
     changing = dict.fromkeys(
         (source.path, symbol.name)
         for source in sources
@@ -59,15 +64,21 @@ def _uses(name: str, home: str, layout: Layout) -> Iterator[Pick]:
 
 
 def used_declarations(
-    sources: list[Source], query: Query, snapshot: Snapshot, layout: Layout, room: int, room_for_bodies: int
+    users: list[Source],
+    sources: list[Source],
+    query: Query,
+    snapshot: Snapshot,
+    layout: Layout,
+    room: int,
+    room_for_bodies: int,
 ) -> list[Source]:
-    """Signatures and types that the shown lines use, and the bodies of what they call.
+    """Signatures and types that the shown lines of `users` use, and the bodies of what they call.
 
     Those in `sources` are added in place.
     """
     homes = {source.path: source for source in sources}
-    shown = "\n".join(source.text_of(source.seen) for source in sources)
-    wanted = [item for source in sources for item in _used_names(source, snapshot, layout)]
+    shown = "\n".join(source.text_of(source.seen) for source in users)
+    wanted = [item for source in users for item in _used_names(source, snapshot, layout)]
     called = set(_CALLED.findall(shown))
     # What the request speaks of comes first.
     for _, path, name in sorted(wanted, key=lambda item: (-len(query.counts(item[2])), item)):

@@ -56,6 +56,12 @@ def shortened(text: str, room: int) -> str:
     return "\n\n".join(kept)
 
 
+def sentences_of(text: str) -> list[str]:
+    """Those outside code fences."""
+    prose = "\n\n".join(piece for piece, is_code in _pieces(text) if not is_code)
+    return re.split(r"(?<=[.!?])\s|\n\n", prose)
+
+
 def _pieces(text: str) -> Iterator[tuple[str, bool]]:
     position = 0
     for fence in _FENCE.finditer(text):

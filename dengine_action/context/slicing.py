@@ -12,6 +12,7 @@ from dengine_action.source.kinds import is_test
 from dengine_action.source.syntax import Symbol
 
 _SMALL_FILE_CHARS = 4_000
+_SMALL_FILE_CHARS_TO_READ = 2_000
 # Between these two sizes, a slice grows for as long as the next chunk is worth its characters.
 _FEWEST_CHARS = 6_000
 _MOST_CHARS = 30_000
@@ -25,6 +26,7 @@ _CHUNK_OVERHEAD = 100
 # Once the selector or the request has said where to look, the rest of the file matters less.
 _CHANCE_BESIDE_A_POINTER = 0.2
 _CHANCE_BESIDE_A_NAME = 0.4
+_CHANCE_IF_ONLY_TO_READ = 0.25
 _LINES_AROUND_A_POINTER = 6
 _LINES_AROUND_A_USE = 3
 _MOST_CHARS_OF_USES = 8_000
@@ -54,7 +56,8 @@ def choose_lines(picked: Picked, query: Query, room: int) -> None:
     for pick, source in picked:
         slicer.show(source, sorted(pick.kept))
     for pick, source in main:
-        if pick.whole or len(source.text) <= _SMALL_FILE_CHARS:
+        small = _SMALL_FILE_CHARS_TO_READ if pick.only_to_read else _SMALL_FILE_CHARS
+        if pick.whole or len(source.text) <= small:
             slicer.show(source, source.rows, share=2 / 3)
     for _, source in main:
         for symbol in filter(_is_short, _named_symbols(source, query)):
@@ -62,7 +65,7 @@ def choose_lines(picked: Picked, query: Query, room: int) -> None:
     for pick, source in aside:
         slicer.show_pointed(pick, source, share=1 / 4)
     slicer.show_uses(picked)
-    for _, source in main:
+    for source in (source for pick, source in main if pick.is_to_change):
         slicer.show_imports(source)
     slicer.show_likely(main, query)
     for _, source in main:
@@ -73,7 +76,7 @@ def choose_lines(picked: Picked, query: Query, room: int) -> None:
 
 
 def is_wide(picks: Iterable[Pick]) -> bool:
-    to_change = [pick for pick in picks if not (pick.only_these_parts or is_test(pick.path))]
+    to_change = [pick for pick in picks if pick.is_to_change and not is_test(pick.path)]
     return len(to_change) >= _FILES_IN_A_WIDE_CHANGE
 
 
@@ -109,13 +112,16 @@ class _Slicer:
 
     def show_likely(self, picked: Picked, query: Query) -> None:
         wants_all = bool(_ABOUT_THE_WHOLE_FILE.search(query.request))
-        least, most = _LEAST_CHANCE_PER_CHAR, _MOST_CHARS
+        # The many words of a report point less surely than the few of a command.
+        least, most = _LEAST_CHANCE_PER_CHAR * query.term_weight**0.5, _MOST_CHARS
         if is_wide(pick for pick, _ in picked):
             least, most = _LEAST_CHANCE_PER_CHAR_IF_WIDE, _MOST_CHARS_IF_WIDE
         for worth, pick, source, chunk in sorted(_offers(picked, query), key=lambda offer: -offer[0]):
             is_cheap = self._spent < _FEWEST_CHARS and not (pick.symbols or pick.lines)
-            is_worth_it = worth >= least and self._spent < most
-            if is_cheap or is_worth_it or wants_all or pick.whole:
+            is_worth_it = (
+                worth >= (_LEAST_CHANCE_PER_CHAR if pick.only_to_read else least) and self._spent < most
+            )
+            if is_worth_it or pick.whole or (pick.is_to_change and (is_cheap or wants_all)):
                 headings = [row for owner in chunk.owners for row in owner.signature[:_HEADING_LINES]]
                 self.show(source, [*headings, *chunk.lines], share=1 if pick.whole else 1 / 2)
 
@@ -138,6 +144,7 @@ def _offers(picked: Picked, query: Query) -> Iterator[tuple[float, Pick, Source,
     for pick, source in (pair for pair in picked if not pair[1].is_whole):
         weight = _CHANCE_BESIDE_A_NAME if any(map(_is_short, _named_symbols(source, query))) else 1
         weight = _CHANCE_BESIDE_A_POINTER if pick.symbols or pick.lines else weight
+        weight *= _CHANCE_IF_ONLY_TO_READ if pick.only_to_read else 1
         for chunk, chance in zip(source.chunks, chances[source.path], strict=True):
             yield weight * chance / (source.cost(chunk.lines) + _CHUNK_OVERHEAD), pick, source, chunk
 

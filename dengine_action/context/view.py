@@ -61,8 +61,9 @@ def build_view(
     sources = {pick.path: Source(pick.path, snapshot.text(pick.path)) for pick in picks}
     main = [sources[pick.path] for pick in picks if not pick.only_these_parts]
     chosen_tests = [path for path, source in sources.items() if is_runnable_test(path, source.text)]
+    to_change = [sources[pick.path] for pick in picks if pick.is_to_change]
     if snapshot is layout.snapshot:
-        picks = merged([*picks, *callers(main, picks, query, layout)])
+        picks = merged([*picks, *callers(to_change, picks, query, layout)])
     picked = [(pick, sources.get(pick.path) or Source(pick.path, snapshot.text(pick.path))) for pick in picks]
     # What follows may pass the room a little, and the caller then tries again with less.
     choose_lines(picked, query, room)
@@ -70,9 +71,11 @@ def build_view(
     code, test = _code_in(picked), ""
     if wants_a_test and (code or not picked):
         test = _add_test(picked, code, chosen_tests, query, snapshot, layout, min(_TEST_CHARS, room // 4))
-    if wants_a_test and snapshot is layout.snapshot:
+    if wants_a_test:
         _add_expectations(picked, code, query, snapshot, min(_EXPECTATION_CHARS, room // 8))
-    references = used_declarations(main, query, snapshot, layout, min(_REFERENCE_CHARS, room // 8), bodies)
+    references = used_declarations(
+        to_change, main, query, snapshot, layout, min(_REFERENCE_CHARS, room // 8), bodies
+    )
     excerpts = [source.excerpt() for pick, source in picked if source.seen or not pick.only_these_parts]
     shown = [excerpt.path for excerpt in excerpts]
     excerpts += [source.reference() for source in references if source.path not in shown]
@@ -89,7 +92,7 @@ def _code_in(picked: Picked) -> list[Source]:
         for pick, source in picked
         if pick.path.endswith(CODE) and not (is_test(pick.path) or pick.path.endswith(DECLARATIONS))
     ]
-    return [source for pick, source in code if not pick.only_these_parts] or [source for _, source in code]
+    return [source for pick, source in code if pick.is_to_change] or [source for _, source in code]
 
 
 def _add_test(

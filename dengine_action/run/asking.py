@@ -10,6 +10,7 @@ from dengine_action.context.view import View
 from dengine_action.model.prompts import Prompt, build_prompt, usable_directives
 from dengine_action.result import CallKind, Finding
 from dengine_action.run.job import Job
+from dengine_action.run.suspects import clues_in
 from dengine_action.settings import ALLOWANCES, Settings
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -59,7 +60,9 @@ def _cause_of(finding: Finding) -> tuple[str, str]:
 def picks_at(findings: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
     places = ((it.file, it.line or 1) for it in foremost(findings) if it.file and it.file in snapshot)
     picks = merged(Pick(path, "has an error", lines=[range(line - 1, line)]) for path, line in places)
-    return [replace(pick, whole=len(pick.lines) >= _ERRORS_THAT_NEED_THE_FILE) for pick in picks]
+    picks = [replace(pick, whole=len(pick.lines) >= _ERRORS_THAT_NEED_THE_FILE) for pick in picks]
+    failed = [it for it in foremost(findings) if it.kind == "tests"][:_MOST_TESTS_IN_FULL]
+    return [*picks, *clues_in(failed, snapshot)]
 
 
 def listed(findings: Sequence[Finding]) -> str:

@@ -1,10 +1,17 @@
 """Select, and the prompts that follow from the selection."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from dengine_action.context.choosing import declaring_picks, obvious_picks, ranked_picks
+from dengine_action.context.choosing import (
+    MOST_PICKS,
+    declaring_picks,
+    obvious_picks,
+    ranked_picks,
+    selected_picks,
+)
 from dengine_action.context.neighbours import may_change_behaviour
 from dengine_action.context.picks import (
     Pick,
@@ -20,6 +27,7 @@ from dengine_action.context.shortlist import lines_of, shortlist
 from dengine_action.context.slicing import is_wide
 from dengine_action.context.view import View, build_view
 from dengine_action.edits.answers import parse_selection
+from dengine_action.edits.reply import without_thoughts
 from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt
 from dengine_action.model.session import Session
@@ -32,7 +40,7 @@ from dengine_action.typescript.refactoring.recipes import recipe_for
 from dengine_action.typescript.refactoring.requests import Recipe
 from dengine_action.workspace.snapshot import Snapshot
 
-_MOST_PICKS = 20
+_READ_LINE = re.compile(r"^\W*READ\b[^\w\n]*?(?:$|\s)", re.MULTILINE)
 _LARGE_FILE_BYTES = 12_000
 _MOST_NEARBY_FILES = 30
 # Of the tokens left. The rest is for the reply and a repair.
@@ -51,6 +59,10 @@ class Briefing:
     @cached_property
     def _query(self) -> Query:
         return Query(self._job.request.words)
+
+    @property
+    def _start(self) -> Snapshot:
+        return (self._job.start or self._layout).snapshot
 
     @property
     def _wants_a_test(self) -> bool:
@@ -103,9 +115,9 @@ class Briefing:
         except OverBudget:
             return []
         listed = [it.path for it in candidates]
-        spellings = parse_selection(reply.text, snapshot, listed) if reply.is_whole else []
-        chosen = merged(Pick.parse(spelling, "chosen by the selector", snapshot) for spelling in spellings)
-        return [pick for pick in chosen[:_MOST_PICKS] if can_show(pick.path, snapshot)]
+        first_part, *rest = _READ_LINE.split(without_thoughts(reply.text) if reply.is_whole else "")
+        to_change, to_read = (parse_selection(it, snapshot, listed) for it in (first_part, "\n".join(rest)))
+        return selected_picks(to_change, to_read, snapshot)
 
     def view(self, picks: list[Pick], snapshot: Snapshot, reserved_tokens: int = 0) -> View:
         left = self._session.budget.left - reserved_tokens - estimate_tokens(self._job.request.text)
@@ -120,7 +132,7 @@ class Briefing:
                 self._layout,
                 self._settings.conventions,
                 int(room),
-                wants_a_test=self._wants_a_test,
+                wants_a_test=self._wants_a_test and snapshot is self._start,
             )
             needed = sum(estimate_tokens(excerpt.text) for excerpt in view.excerpts)
             if needed <= tokens or room <= tokens / _CHARS_IN_A_TOKEN:
@@ -137,7 +149,7 @@ class Briefing:
 
 
 def picks_needed(needs: Sequence[str], snapshot: Snapshot) -> list[Pick]:
-    picks = [Pick.parse(need, "asked for", snapshot) for need in needs[:_MOST_PICKS]]
+    picks = [Pick.parse(need, "asked for", snapshot) for need in needs[:MOST_PICKS]]
     return [replace(pick, whole=not (pick.symbols or pick.lines)) for pick in picks if pick.path in snapshot]
 
 

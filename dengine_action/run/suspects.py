@@ -1,14 +1,55 @@
 """The code that may lie behind a failed test."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from posixpath import commonpath
 
-from dengine_action.context.picks import Pick, mentioned_picks, merged
+from dengine_action.context.excerpts import Source
+from dengine_action.context.picks import Pick, can_show, mentioned_picks, merged
+from dengine_action.context.query import compound_names
 from dengine_action.result import Finding
-from dengine_action.source.kinds import is_test
+from dengine_action.source.kinds import CODE, is_test, is_vendored
 from dengine_action.source.layout import Layout
+from dengine_action.workspace.snapshot import Snapshot
 
 _MOST_FILES = 4
 _MOST_FILES_READ = 300
+_MOST_NAMES = 12
+_MOST_CLUES = 6
+_MOST_HOLDERS = 6
+_MOST_ROWS = 3
+_STACK_FRAME = re.compile(r"(?m)^\s*(?:at|\u276f) .*")
+
+
+def clues_in(failed: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
+    """The lines in their stacks, and those that write a rare name which a test got without asking for it."""
+    in_stacks = mentioned_picks("\n".join(it.message for it in failed), snapshot)[:_MOST_FILES]
+    in_stacks = [replace(it, why="in a failed test's stack", only_these_parts=True) for it in in_stacks]
+    return [*in_stacks, *merged(_holders_of_names(failed, snapshot))[:_MOST_CLUES]]
+
+
+def _holders_of_names(failed: Sequence[Finding], snapshot: Snapshot) -> Iterator[Pick]:
+    """The rarest name first, each in the source file that lies nearest to its test."""
+    test_of = {
+        name: it.file
+        for it in failed
+        if it.file and snapshot.is_readable(it.file)
+        for name in compound_names(_STACK_FRAME.sub("", it.message))
+        if name not in snapshot.text(it.file)
+    }
+    holders = {name: _sources_with(name, snapshot) for name in [*test_of][-_MOST_NAMES:]}
+    for name in sorted(holders, key=lambda it: len(holders[it])):
+        if 0 < len(holders[name]) <= _MOST_HOLDERS:
+            path = max(holders[name], key=lambda it: len(commonpath([it, test_of[name]])))
+            rows = Source(path, snapshot.text(path)).rows_with(name)[:_MOST_ROWS]
+            lines = [range(row, row + 1) for row in rows]
+            yield Pick(path, f"holds {name}, which a failed test met", lines=lines, only_these_parts=True)
+
+
+def _sources_with(name: str, snapshot: Snapshot) -> list[str]:
+    paths = (it for it in snapshot.mentioning(name) if it.endswith(CODE))
+    return [it for it in paths if not (is_test(it) or is_vendored(it)) and can_show(it, snapshot)]
 
 
 def picks_behind(findings: Sequence[Finding], changed: Collection[str], layout: Layout) -> list[Pick]:
