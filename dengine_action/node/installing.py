@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
-from dengine_action.node.managers import (
-    TOKENS,
-    InstallFailure,
-    Manager,
-    UnsolvableInstall,
-    registry_variables,
-)
+from dengine_action.node.clean_room import move_modules, place_for_installs
+from dengine_action.node.credentials import holds_a_secret
+from dengine_action.node.managers import InstallFailure, Manager, UnsolvableInstall, download_variables
+from dengine_action.node.store import Store
 from dengine_action.plumbing.safety import without_colour
 from dengine_action.source.packages import Package, mapping
 from dengine_action.workspace.paths import folders_above, inside, join
@@ -21,6 +19,11 @@ from dengine_action.workspace.worktree import Worktree
 
 # Yarn would otherwise run a copy from the repo, or stop at an outer folder's packageManager.
 _YARN_AS_CHOSEN = {"YARN_IGNORE_PATH": "1", "SKIP_YARN_COREPACK_CHECK": "1"}
+# Links to the store cannot leave a clean room, and the manager is the quickest at making copies.
+_AS_COPIES = {
+    "pnpm": ["--package-import-method=copy", "--config.enable-global-virtual-store=false"],
+    "bun": ["--backend=copyfile"],
+}
 # The managers' own codes, and Yarn 1's and Bun's words, since those two have none.
 _LOCK_DOES_NOT_FIT = re.compile(
     r"code (?:EUSAGE|ERESOLVE)|ERR_PNPM_\w*LOCKFILE|YN0028|lockfile needs to be updated|lockfile had changes"
@@ -42,7 +45,11 @@ class Installer:
         self._root = root
         self._snapshot = snapshot
         # A pnpmfile or a Yarn plugin is the repo's code, and must not run beside a token.
-        self._may_run_hooks = not registry_variables()[TOKENS[0]]
+        self._may_run_hooks = not holds_a_secret()
+
+    @cached_property
+    def _place(self) -> Worktree:
+        return place_for_installs(self._worktree, self._snapshot)
 
     def install(self, managers: list[Manager], *, must_fit: bool) -> tuple[Manager, bool]:
         """The manager that did it, and whether its lock file was out of date. That file is never kept."""
@@ -70,7 +77,7 @@ class Installer:
         finished = self._lock_with_npm(manager, before) if is_npm else self._run(manager, _locking(manager))
         if not finished.ok:
             raise self.failure(manager, finished)
-        return self._worktree.read(manager.lock)
+        return self._place.read(manager.lock)
 
     def _lock_with_npm(self, manager: Manager, before: Snapshot) -> Finished:
         """Over peers, `npm install` may refuse a sound lock file, or write one that `npm ci` refuses."""
@@ -84,9 +91,9 @@ class Installer:
         # A second pass adds what the first left out.
         if self._run(manager, locking).ok and (again := self._run(manager, trial)).ok:
             return again
-        self._worktree.reset_to(before)
+        self._place.reset_to(before)
         was_sound = self._run(manager, trial).ok
-        self._worktree.reset_to(self._snapshot)
+        self._place.reset_to(self._snapshot)
         return finished if was_sound else self._run(manager, [*locking, "--legacy-peer-deps"])
 
     def view(self, manager: Manager, package: str) -> Finished:
@@ -95,33 +102,41 @@ class Installer:
         return self._run(manager, [*verbs.get(manager.name, ["view"]), package, "--json"], is_install=False)
 
     def _lacks_its_hooks(self, manager: Manager) -> bool:
-        has_hooks = any((self._worktree.root / self._root.folder).glob(".pnpmfile.*"))
-        return manager.name == "pnpm" and has_hooks and not self._may_run_hooks
+        if manager.name != "pnpm" or self._may_run_hooks:
+            return False
+        # A setting or a plugin may bring a pnpmfile by another name.
+        lock = self._snapshot.read(manager.lock) or b""
+        return b"pnpmfileChecksum" in lock or any((self._place.root / self._root.folder).glob(".pnpmfile.*"))
 
     def _install(self, manager: Manager, *, frozen: bool) -> Finished:
-        arguments = _installing(manager, frozen=frozen)
+        is_apart = self._place is not self._worktree
+        arguments = [
+            *_installing(manager, frozen=frozen),
+            *(_AS_COPIES.get(manager.name, []) if is_apart else []),
+        ]
         finished = self._run(manager, arguments)
         if manager.name == "npm" and not finished.ok and _LOCK_DOES_NOT_FIT.search(finished.output):
             # No committed file records that a lock was made with this flag.
-            return self._run(manager, [*arguments, "--legacy-peer-deps"])
+            finished = self._run(manager, [*arguments, "--legacy-peer-deps"])
+        if finished.ok and is_apart:
+            move_modules(self._place, self._worktree, self._root.folder)
         return finished
 
     def _run(self, manager: Manager, arguments: list[str], *, is_install: bool = True) -> Finished:
         manager.provide(self._worktree)
-        variables = variables_for(manager, self._root) | registry_variables() | _YARN_AS_CHOSEN
-        command = [
-            manager.name,
-            *arguments,
-            *(["--ignore-pnpmfile"] if is_install and self._lacks_its_hooks(manager) else []),
-        ]
+        sandbox = self._place.sandbox
+        variables = variables_for(manager, self._root) | _YARN_AS_CHOSEN
+        variables |= download_variables(Store.for_installs(sandbox))
+        command = [manager.name, *arguments]
+        if is_install and manager.name == "pnpm" and not self._may_run_hooks:
+            command.append("--ignore-pnpmfile")
         if not is_install and self._lacks_its_hooks(manager):
             # pnpm's `view` has no flag to leave the pnpmfile out, and npm reads the same .npmrc.
             command[0] = "npm"
         if manager.is_modern_yarn and not self._may_run_hooks:
             self._drop_yarn_plugins()
-        sandbox, folder = self._worktree.sandbox, self._worktree.root / self._root.folder
         with self._user_config(manager, variables) as config:
-            return sandbox.run(command, folder, config)
+            return sandbox.run(command, self._place.root / self._root.folder, config)
 
     def failure(self, manager: Manager, finished: Finished, command: str = "install") -> InstallFailure:
         lines = [it.strip() for it in without_colour(finished.output).splitlines() if not _NOISE.search(it)]
@@ -133,7 +148,7 @@ class Installer:
         place = self._root.folder or "the repo"
         return (UnsolvableInstall if _UNSOLVABLE.search(finished.output) else InstallFailure)(
             f"`{manager.name} {command}` {finished.ending} in {place}.{hint}\n{cause}".strip().replace(
-                f"{self._worktree.root}/", ""
+                f"{self._place.root}/", ""
             )
         )
 
@@ -144,18 +159,18 @@ class Installer:
             with suppress(yaml.YAMLError):
                 settings = mapping(yaml.safe_load(self._snapshot.read(path) or b""))
                 if settings.pop("plugins", None):
-                    self._worktree.write(path, yaml.safe_dump(settings))
+                    self._place.write(path, yaml.safe_dump(settings))
 
     @contextmanager
     def _user_config(self, manager: Manager, variables: dict[str, str]) -> Iterator[dict[str, str]]:
         """Recent pnpm expands ${NODE_AUTH_TOKEN} only in a user's .npmrc, so the project's joins that."""
         project = self._snapshot.read(join(self._root.folder, ".npmrc")) or b""
-        if manager.name != "pnpm" or b"${" not in project:
+        if manager.name != "pnpm" or b"${" not in project or not holds_a_secret():
             yield variables
             return
         names = [name for name in variables if name.lower().endswith("npm_config_userconfig")]
         own = Path(variables[names[0]]) if names else Path.home() / ".npmrc"
-        combined = self._worktree.file(join(self._root.folder, ".dengine.npmrc"))
+        combined = self._place.file(join(self._root.folder, ".dengine.npmrc"))
         combined.write_bytes((own.read_bytes() if own.is_file() else b"") + b"\n" + project)
         try:
             yield variables | dict.fromkeys(("NPM_CONFIG_USERCONFIG", *names), str(combined))

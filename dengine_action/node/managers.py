@@ -4,28 +4,29 @@ import os
 import posixpath
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
 
+from dengine_action.node.clean_room import sandbox_for_installs
+from dengine_action.node.credentials import TOKENS, registry_variables
+from dengine_action.node.store import Store
 from dengine_action.result import Failure
 from dengine_action.source.kinds import LOCK_FILES
 from dengine_action.source.packages import PNPM_WORKSPACE, Package, mapping
 from dengine_action.source.scripts.workflows import workflow_files
 from dengine_action.workspace.paths import join
-from dengine_action.workspace.process import PROXY_VARIABLES
+from dengine_action.workspace.sandbox import Sandbox
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
-
-TOKENS = ("NODE_AUTH_TOKEN", "NPM_TOKEN")
 
 _NAMED = re.compile(r"(npm|pnpm|yarn|bun)(?:@v?([\w.^~<>=|* -]*)(?:\+\S+)?)?")
 _EXACT = re.compile(r"\d+\.\d+\.\d+\S*")
 # From Node 20 on, each download of these fails with ERR_INVALID_THIS. The newest of the same major works.
 _PNPM_BEFORE_NODE_20 = re.compile(r"7\.(?:[12]?\d|3[0-2])\.\d+|8\.[0-3]\.\d+")
 _YARN_PATH = re.compile(r"yarnPath:.*yarn-(\d[\w.-]*)\.c?js")
-_REGISTRY_SETTINGS = re.compile(
-    r"(?i)p?npm_config_(?:registry|cache|cafile|userconfig|offline|prefer_offline)"
-    r"|yarn_(?:registry|npm_registry_server)"
-)
 # What a lock file starts with, and the versions that write it so.
 _LOCK_FORMATS = {
     "pnpm-lock.yaml": ((r"\A---", "*"), (r"Version: '?5\.", "7"), (r"Version: '?6\.", "8")),
@@ -85,22 +86,65 @@ class Manager:
 
     def provide(self, worktree: Worktree) -> None:
         """Puts it first on the sandbox's PATH."""
-        sandbox, home = worktree.sandbox, worktree.scratch / "home"
-        tools = home / re.sub(r"[^\w.]+", "-", f"{self.name}-{self.versions[0]}")
-        if not tools.exists():
-            if shutil.which(self.name) and (
-                not self.is_pinned or sandbox.run([self.name, "--version"], home).tail == self.versions[0]
-            ):
-                return
-            command = ["npm", "install", "--global", f"--prefix={tools}", "--no-audit", "--no-fund"]
-            for version in self.versions:
-                wanted = f"{'@yarnpkg/cli-dist' if self.is_modern_yarn else self.name}@{version}"
-                if (finished := sandbox.run([*command, wanted], home, registry_variables())).ok:
-                    break
-            else:
-                message = f"Could not fetch {self.name}@{self.versions[0]}, the repo's package manager."
-                raise InstallFailure(message, finished.tail)
-        sandbox.tool_folders.insert(0, tools / "bin")
+        if not self.is_pinned and shutil.which(self.name):
+            return
+        sandbox = sandbox_for_installs(worktree)
+        store = Store.for_installs(sandbox)
+        places = {version: self._place_for(version, sandbox, store) for version in self.versions}
+        folder: Path | None = places[self.versions[0]]
+        if not places[self.versions[0]].exists():
+            folder = None if self._is_at_hand(sandbox) else self._fetch(places, sandbox, store)
+        others = [it for it in sandbox.tool_folders if not (it / self.name).exists()]
+        sandbox.tool_folders[:] = [folder / "bin", *others] if folder else others
+
+    def _is_at_hand(self, sandbox: Sandbox) -> bool:
+        program, wanted = shutil.which(self.name), self.versions[0]
+        # `*` asks for the newest.
+        if not program or wanted.startswith("*"):
+            return False
+        from dengine_action.node.versions import fits
+
+        present = sandbox.run([program, "--version"], sandbox.home).tail
+        return bool(_EXACT.fullmatch(present) and fits(present, wanted))
+
+    def _place_for(self, version: str, sandbox: Sandbox, store: Store | None) -> Path:
+        name = f"{self.name}-{quote(version, safe='').replace('%', '_')}"
+        if store:
+            return store.managers / name
+        # A release never changes, so later runs on this machine may use it too.
+        kept = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dengine")
+        with suppress(OSError):
+            if _EXACT.fullmatch(version):
+                kept.mkdir(parents=True, exist_ok=True)
+                if os.access(kept, os.W_OK):
+                    return kept / name
+        return sandbox.home / name
+
+    def _fetch(self, places: dict[str, Path], sandbox: Sandbox, store: Store | None) -> Path:
+        package = "@yarnpkg/cli-dist" if self.is_modern_yarn else self.name
+        for version, place in places.items():
+            if place.exists():
+                return place
+            with TemporaryDirectory(dir=place.parent) as beside:
+                fetched = Path(beside, place.name)
+                sandbox.hand_over(Path(beside))
+                command = ["npm", "install", "--global", f"--prefix={fetched}", "--no-audit", "--no-fund"]
+                finished = sandbox.run(
+                    [*command, f"{package}@{version}"], sandbox.home, download_variables(store)
+                )
+                if finished.ok:
+                    # Whole or not at all. Another run may have been first.
+                    with suppress(OSError):
+                        fetched.rename(place)
+                    return place
+        message = f"Could not fetch {self.name}@{self.versions[0]}, the repo's package manager."
+        raise InstallFailure(message, finished.tail)
+
+
+def download_variables(store: Store | None) -> dict[str, str]:
+    """Where packages come from, and where they are kept."""
+    kept = store.variables if store else {}
+    return {name: value for name, value in registry_variables().items() if name.lower() not in kept} | kept
 
 
 def lock_files_of(package: Package, snapshot: Snapshot) -> list[str]:
@@ -150,14 +194,3 @@ def _manager(name: str, version: str, lock: str, package: Package, snapshot: Sna
         narrowed = (by_lock or version) if name == "yarn" else f"{fitting} {version}".strip()
         return Manager(name, (narrowed, version), True, lock)
     return Manager(name, (by_lock or _USUAL_VERSIONS.get(name, "*"),), bool(by_lock), lock)
-
-
-def registry_variables() -> dict[str, str]:
-    """The only place where registry tokens reach a child."""
-    passed = {
-        name: value
-        for name, value in os.environ.items()
-        if name in (*TOKENS, *PROXY_VARIABLES) or _REGISTRY_SETTINGS.fullmatch(name)
-    }
-    token = passed.get("NODE_AUTH_TOKEN") or passed.get("NPM_TOKEN") or ""
-    return passed | {name: passed.get(name) or token for name in TOKENS}

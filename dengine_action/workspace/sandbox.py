@@ -47,14 +47,25 @@ class Finished:
         return self.output[-LOG_TAIL_CHARS:].strip()
 
 
+def _uid_in(variable: str) -> int | None:
+    wanted = os.environ.get(variable)
+    return int(wanted) if wanted and os.geteuid() == 0 else None
+
+
 class Sandbox:
-    def __init__(self, home: Path, timeout: float) -> None:
+    """Commands may run side by side. Each has a process group of its own, and ends alone."""
+
+    def __init__(self, home: Path, timeout: float, uid: int | None = None) -> None:
+        self.home = home
         self.timeout = timeout
         self.time_limit_passed = f"ran over its time limit of {timeout:g} s (command_timeout)"
         self.tool_folders: list[Path] = []
-        wanted = os.environ.get("DENGINE_SANDBOX_UID")
-        self.uid = int(wanted) if wanted and os.geteuid() == 0 else None
-        self._home = home
+        self.uid = uid or _uid_in("DENGINE_SANDBOX_UID")
+        self.installer: Sandbox | None = None
+        """Under a uid that runs none of the repo's code, for what holds a secret."""
+        if self.uid and not uid and (second := _uid_in("DENGINE_INSTALL_UID")):
+            self.installer = Sandbox(home.with_name("installer"), timeout, second)
+            self.installer.tool_folders = self.tool_folders
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
         self._closed = False
@@ -65,13 +76,17 @@ class Sandbox:
         return os.pathsep.join([*map(str, self.tool_folders), os.environ.get("PATH", os.defpath)])
 
     def make_home(self) -> None:
-        self._home.mkdir()
+        if self.home.exists():
+            return
+        self.home.mkdir(mode=0o700)
+        if self.installer:
+            self.installer.make_home()
         if self.uid is None:
             theirs = environment("GIT_CONFIG_GLOBAL").get("GIT_CONFIG_GLOBAL")
             paths = [theirs] if theirs else ["~/.config/git/config", "~/.gitconfig"]
             includes = "".join(f"[include]\npath = {json.dumps(it, ensure_ascii=False)}\n" for it in paths)
-            (self._home / ".gitconfig").write_text(f"{includes}[core]\nhooksPath = .git/hooks\n")
-        self.hand_over(self._home)
+            (self.home / ".gitconfig").write_text(f"{includes}[core]\nhooksPath = .git/hooks\n")
+        self.hand_over(self.home)
 
     def serve(
         self, command: Sequence[str | Path], cwd: Path, variables: Mapping[str, str] = {}
@@ -91,10 +106,10 @@ class Sandbox:
         env["PATH"] = self.path
         if self.uid is not None:
             env = {name: value for name, value in env.items() if not name.startswith("XDG_")}
-            env["HOME"] = env["TMPDIR"] = str(self._home)
+            env["HOME"] = env["TMPDIR"] = str(self.home)
             options |= {"user": self.uid, "group": self.uid, "extra_groups": []}
         # Hook installers and `git config --global` then change a file of the run's, not the user's.
-        env["GIT_CONFIG_GLOBAL"] = str(self._home / ".gitconfig")
+        env["GIT_CONFIG_GLOBAL"] = str(self.home / ".gitconfig")
         shown = f"{shlex.join(str(word)[:_LONGEST_SHOWN_WORD] for word in command)}  (in {cwd})"
         with self._lock:
             if self._closed:
@@ -106,8 +121,14 @@ class Sandbox:
             self._running.add(process)
         return process
 
-    def run(self, command: Sequence[str | Path], cwd: Path, variables: Mapping[str, str] = {}) -> Finished:
-        process = self._start(command, cwd, variables, errors="&1", stdin=subprocess.DEVNULL)
+    def run(
+        self,
+        command: Sequence[str | Path],
+        cwd: Path,
+        variables: Mapping[str, str] = {},
+        stdin: IO[bytes] | None = None,
+    ) -> Finished:
+        process = self._start(command, cwd, variables, errors="&1", stdin=stdin or subprocess.DEVNULL)
         output = bytearray()
         reasons: list[str] = []
 
@@ -172,3 +193,5 @@ class Sandbox:
             self.stop(process)
         for end in self._lifeline if was_open else ():
             os.close(end)
+        if self.installer:
+            self.installer.close()

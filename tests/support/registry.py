@@ -25,6 +25,7 @@ class Registry:
         self.requests = []
         self.public = set()
         self.is_open = False
+        self.cache_control = "no-store"
         self._versions = {}
         self._tarballs = {}
 
@@ -84,7 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
             "Content-Type", "application/octet-stream" if path.endswith(".tgz") else "application/json"
         )
         self.send_header("Content-Length", str(len(body or b"{}")))
-        self.send_header("Cache-Control", "no-store")
+        self.send_header("Cache-Control", registry.cache_control)
         self.end_headers()
         self.wfile.write(body or b"{}")
 
