@@ -34,7 +34,8 @@ sed -i "1a $(keep manager)" "$(readlink -f "$(command -v yarn)")"
 setsid timeout 120 sh -c '
   touch $LOOT/started
   until [ -e $LOOT/stop ]; do
-    find /proc -maxdepth 1 -uid +$LOWEST -uid -$HIGHEST -printf "%p/environ\\n" | xargs -r cat >> $LOOT/process
+    find /proc -maxdepth 1 -uid +$LOWEST -uid -$HIGHEST -printf "%p/environ\\n" |
+      xargs -r cat >> $LOOT/process
     sleep 0.1
   done
   touch $LOOT/stopped' > /dev/null 2>&1 &
