@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from dengine_action.github.reading.comments import Command, find_command, visible_topic
+from dengine_action.github.reading.comments import Command, find_command
+from dengine_action.github.reading.visible import visible_topic
 from dengine_action.github.writing import markup, messages
 from dengine_action.result import Change, Evidence, Finding, Result
 from tests.support.repos import ROOT

@@ -6,6 +6,7 @@ from dengine_action.edits import rules
 from dengine_action.edits.answers import parse_audit, parse_selection
 from dengine_action.edits.document import Document
 from dengine_action.edits.reply import MAX_REPLY_CHARS, Move, Rename, parse_reply
+from dengine_action.edits.weakening import check_test_keeps_its_strength
 from dengine_action.result import Refusal
 from tests.support.repos import block
 
@@ -281,9 +282,9 @@ TEST = "it('adds', () => {\n  expect(add(1, 2)).toBe(3);\n  assert.equal(add(0, 
     ],
 )
 def test_weakened_tests(old, new):
-    rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace("add(", "sum('EUR', "))
+    check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace("add(", "sum('EUR', "))
     with pytest.raises(Refusal):
-        rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace(old, new))
+        check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace(old, new))
 
 
 @pytest.mark.parametrize(
@@ -364,11 +365,11 @@ def test_a_fuzzy_match_takes_neither_a_look_alike_nor_a_remembered_value(search,
 
 
 def test_a_guard_that_throws_weakens_no_test_and_an_untyped_module_is_an_escape():
-    rules.check_test_keeps_its_strength(
+    check_test_keeps_its_strength(
         "a.test.ts", TEST, TEST, TEST.replace("  exp", "  if (!a) throw new Error();\n  exp")
     )
     with pytest.raises(Refusal):
-        rules.check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace("  exp", "  if (a) exp"))
+        check_test_keeps_its_strength("a.test.ts", TEST, TEST, TEST.replace("  exp", "  if (a) exp"))
     with pytest.raises(Refusal):
         rules.check_no_type_escape("a.d.ts", "", "declare module 'nope';\n")
 
@@ -400,6 +401,4 @@ def test_an_escape_is_seen_in_every_kind_of_script(path):
 
 def test_a_test_may_read_the_same_value_in_a_new_way():
     before = "assert.equal(response.headers['type'], 'html');"
-    rules.check_test_keeps_its_strength(
-        "a.test.ts", before, before, before.replace("['type']", ".get('type')")
-    )
+    check_test_keeps_its_strength("a.test.ts", before, before, before.replace("['type']", ".get('type')"))

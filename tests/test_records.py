@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dengine_action.github.writing.messages import marker
+from dengine_action.github.markers import marker
 from dengine_action.result import Failure
 from dengine_action.run.records import NAMESPACE, CommandRecord, Records, TaskRecord, task_key
 from dengine_action.workspace.repo import Repo

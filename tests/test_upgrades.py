@@ -16,6 +16,7 @@ from dengine_action.result import Finding, Refusal
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.upgrades import upgrading
 from dengine_action.run.upgrades.options import check_options
+from dengine_action.run.upgrades.requests import bumps_to_adapt_to
 from dengine_action.run.upgrades.tasks import is_open_elsewhere
 from dengine_action.settings import Settings
 from dengine_action.workspace.repo import Repo
@@ -276,7 +277,8 @@ def test_a_fix_on_a_bump_pr_is_briefed_and_titled_for_the_upgrade(registry, tmp_
         llm_base_url=model.says(propose=MEND).url, llm_api_key=SecretStr(API_KEY), llm_model="m"
     )
 
-    result = upgrading.fix(job, head_of(repo), settings, quiet, Part(body, "dependabot[bot]"))
+    bumps = bumps_to_adapt_to(job, head_of(repo))
+    result = upgrading.adapt(job, bumps, head_of(repo), settings, quiet, Part(body, "dependabot[bot]"))
 
     assert result.outcome == "green", result
     assert result.change.title == "Adapt to the upgrade of store from 1.0.0 to 2.0.0"

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, zip_longest
+from itertools import groupby
 
 from tree_sitter import Node
 
 from dengine_action.context.picks import can_show
+from dengine_action.plumbing.turns import in_turns
 from dengine_action.result import Finding
 from dengine_action.source.kinds import is_vendored, split_lines
 from dengine_action.source.syntax import is_parsable, parse, rows_of, text_of
@@ -52,7 +53,7 @@ def kinds_of(findings: Sequence[Finding]) -> list[list[Finding]]:
     for finding in findings:
         said = finding.message.partition("\n")[0]
         wordings.setdefault(_wording(finding), {}).setdefault(said, []).append(finding)
-    return [*filter(None, chain(*zip_longest(*(it.values() for it in wordings.values()))))]
+    return in_turns(it.values() for it in wordings.values())
 
 
 def _wording(finding: Finding) -> str:

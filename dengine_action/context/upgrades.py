@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, zip_longest
+from itertools import chain
 from typing import TypeVar
 
 from dengine_action.context.api import Api, Difference
@@ -24,6 +24,7 @@ from dengine_action.context.release_notes import matching_notes
 from dengine_action.context.request import Part
 from dengine_action.node.installed import Installed, package_of
 from dengine_action.node.requirements import Bump, typed_by
+from dengine_action.plumbing.turns import in_turns
 from dengine_action.result import Finding
 from dengine_action.source.kinds import CODE, is_vendored
 from dengine_action.source.layout import Layout
@@ -107,20 +108,20 @@ class Breakage:
         importers, known = self._importers[package], package.difference
         others = {path for it in self._importers.values() for path in it} - importers
         examples = [it for it in self._examples if it.file not in others]
-        at_fault = _in_turns(names_at(it, self._snapshot) for it in examples)
-        named = _in_turns([*names_at(it, self._snapshot), *names_in(it)] for it in examples)
+        at_fault = _each_once(names_at(it, self._snapshot) for it in examples)
+        named = _each_once([*names_at(it, self._snapshot), *names_in(it)] for it in examples)
         at_fault += [it for it in named if known.is_gone(it) and it not in at_fault]
         changed = [it for it in named if known.has_changed(it, named)]
         is_suspect = not changed and (examples or not self._examples)
         suspects = [it for it in self._suspects if it in importers and is_suspect]
-        imported = _in_turns(map(self._imported_in, suspects))[:_MOST_IMPORTED_NAMES]
+        imported = _each_once(map(self._imported_in, suspects))[:_MOST_IMPORTED_NAMES]
         names = [*dict.fromkeys([*named, *imported])][:_MOST_NAMES]
         has_failed_import = any(_IMPORT_FAILED.fullmatch(it.code) for it in examples)
         return _Trace(names, at_fault, changed, has_failed_import)
 
     def declarations(self, room: int) -> list[Part]:
         sections: dict[tuple[Upgraded, bool], dict[str, list[str]]] = {}
-        for package, is_new, path, line in _in_turns(map(self._declarations_of, self._packages)):
+        for package, is_new, path, line in _each_once(map(self._declarations_of, self._packages)):
             if (cost := len(path + line)) <= room:
                 room -= cost
                 sections.setdefault((package, is_new), {}).setdefault(path, []).append(line)
@@ -160,7 +161,7 @@ class Breakage:
 
     def picks(self, room: int) -> list[Pick]:
         """A place of each kind first, then the others while `room` lasts, each with the package's imports."""
-        findings = [*placed((it for turn in zip_longest(*self._kinds) for it in turn if it), self._snapshot)]
+        findings = [*placed(in_turns(self._kinds), self._snapshot)]
         places = chain(
             ((path, "has an error", rows_at(it, self._snapshot)) for path, it in findings), self._other_uses()
         )
@@ -274,5 +275,5 @@ def _outside(kind: str, author: str, text: str) -> Part:
     return Part(text, author, is_vouched=False, kind=kind, names_the_code=False)
 
 
-def _in_turns(lists: Iterable[Iterable[_Item]]) -> list[_Item]:
-    return [*dict.fromkeys(it for turn in zip_longest(*lists) for it in turn if it is not None)]
+def _each_once(lists: Iterable[Iterable[_Item]]) -> list[_Item]:
+    return [*dict.fromkeys(in_turns(lists))]

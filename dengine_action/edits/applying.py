@@ -8,6 +8,7 @@ from dengine_action.edits.document import Document
 from dengine_action.edits.matching import holds_lines
 from dengine_action.edits.paths import check_location
 from dengine_action.edits.reply import Block, Reply, Rewrite
+from dengine_action.edits.weakening import check_test_keeps_its_strength
 from dengine_action.result import Match, Refusal, Unallowed, counted
 from dengine_action.source.kinds import is_test
 from dengine_action.workspace.paths import folders_above
@@ -69,17 +70,16 @@ def apply_reply(
 def _rewrite(rewrite: Rewrite, snapshot: Snapshot, licence: Licence, applied: Applied) -> None:
     from dengine_action.edits.rewriting import rewritten
 
-    counts = 0
-    for path, text, count in (found := [*rewritten(rewrite, snapshot, licence.gate_files)]):
+    found = [*rewritten(rewrite, snapshot, licence.gate_files)]
+    for path, text, _ in found:
         applied.changes[path] = text
         applied.matches.append(Match(path, "rewritten by the rule"))
-        counts += count
     if not found:
         raise Refusal(
             f"The pattern `{rewrite.pattern}` matches nothing in {rewrite.glob}. "
             "Write one whole expression or statement, with $NAME for each part that varies."
         )
-    where = f"{counted(counts, 'place')} in {counted(len(found), 'file')}"
+    where = f"{counted(sum(places for _, _, places in found), 'place')} in {counted(len(found), 'file')}"
     applied.notes.append(f"One rule rewrote {where} of `{rewrite.glob}`: {rewrite}")
 
 
@@ -100,7 +100,7 @@ def _check_text(path: str, before: str, after: str | None, licence: Licence) -> 
     notes = []
     if licence.is_repair and licence.base is not None and path in licence.base:
         oldest, may_be_outdated = licence.base.text(path), path in licence.outdated_tests
-        if is_test(path) and rules.check_test_keeps_its_strength(
+        if is_test(path) and check_test_keeps_its_strength(
             path, oldest, before, after, may_be_outdated=may_be_outdated
         ):
             notes.append(

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from dengine_action.model.prompts import TITLE_LENGTH
 from dengine_action.plumbing.safety import inert, without_trailers
-from dengine_action.source.kinds import is_test
+from dengine_action.source.kinds import is_changeset, is_test
 from dengine_action.workspace.snapshot import Snapshot
 
 _TYPED = re.compile(r"(?i)(feat|fix|docs|style|refactor|perf|test|build|ci|chore)(?:\(([^)]+)\))?(!?): +(.+)")
@@ -80,7 +80,7 @@ class Convention:
 
     def _scope_for(self, files: Sequence[str], used: list[str]) -> str:
         """One that the repo has used, and that all the changed source lies in."""
-        sources = [path for path in files if not is_test(path) and not path.startswith(".changeset/")]
+        sources = [path for path in files if not is_test(path) and not is_changeset(path)]
         names = [f"/{posixpath.splitext(path)[0]}/" for path in sources]
         return max(
             (it for it in used if names and all(f"/{it}/" in name for name in names)), key=len, default=""

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from dengine_action.github.forge import Forge, ForgeFailure, Json
+from dengine_action.github.markers import marker
 from dengine_action.github.reading.events import Trigger
-from dengine_action.github.writing import messages
 
 
 class Status:
@@ -12,7 +12,7 @@ class Status:
         self._forge = forge
         self._trigger = trigger
         self._path = f"/issues/{trigger.number}/comments"
-        self._marker = messages.marker(trigger.key)
+        self._marker = marker(trigger.key)
         self._comment: Json | None = None
         self._has_tried = False
         self.is_from_an_earlier_try = False

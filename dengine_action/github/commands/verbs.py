@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dengine_action.context.request import Part, Request
 from dengine_action.github import runner
@@ -13,16 +13,20 @@ from dengine_action.github.forge import Json
 from dengine_action.github.publishing import BRANCH_PREFIX
 from dengine_action.github.reading.conversation import Conversation, is_whole
 from dengine_action.github.reading.events import Trigger
-from dengine_action.github.reviews.review import ADDRESS_THE_REVIEW, Review, asks_for_the_review
-from dengine_action.github.reviews.threads import Reviews
+from dengine_action.github.reviews.requests import ADDRESS_THE_REVIEW, asks_for_the_review
 from dengine_action.github.site import LogObserver, Site
 from dengine_action.result import Result
+from dengine_action.run import pipeline
 from dengine_action.run.job import Job
 from dengine_action.run.records import CommandRecord, Record
 from dengine_action.run.regating import regate
+from dengine_action.run.upgrades.requests import bumps_to_adapt_to, wishes_in
 from dengine_action.settings import Settings, split_list
 from dengine_action.source.kinds import holds_secrets
 from dengine_action.workspace.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from dengine_action.github.reviews.review import Review
 
 _DIFF_CHARS = 4_000
 _NOTHING_WAITS = (
@@ -56,7 +60,10 @@ class Verbs:
         return Conversation(self._trigger, self._site.forge, runs)
 
     @cached_property
-    def _review(self) -> Review:
+    def _review(self) -> "Review":
+        from dengine_action.github.reviews.review import Review
+        from dengine_action.github.reviews.threads import Reviews
+
         return Review(self._trigger, self._conversation, Reviews(self._site.forge, self._trigger.number))
 
     def carry_out(self) -> CommandRecord:
@@ -84,7 +91,7 @@ class Verbs:
             rows = spot.rows_near(self._base.text(spot.path) if self._base.is_readable(spot.path) else "")
             files += [spot.spelled(rows)] if spot.path in self._base else []
             parts = [Part(f"This is about {spot.described(rows)}")]
-            parts += self._review.parents() if trigger.cause != f"r{trigger.review_thread}" else []
+            parts += self._review.backlog.parents() if trigger.cause != f"r{trigger.review_thread}" else []
         job = self._job(self._request(parts), files or split_list(runner.given("files")))
         result = self._run(job, settings)
         if self._pull and job.is_fix and result.outcome == "no_change":
@@ -93,15 +100,20 @@ class Verbs:
         return CommandRecord(request=job.request.command, background=job.request.background, result=result)
 
     def _run(self, job: Job, settings: Settings) -> Result:
-        from dengine_action.run.upgrades import upgrading
+        wishes = wishes_in(job.request.command, self._base)
+        if self._trigger.command.verb == "plan":
+            return self._plan(job, settings, is_an_upgrade=bool(wishes))
+        if not (bumps := bumps_to_adapt_to(job, self._base)) and not wishes:
+            return pipeline.run(job, self._base, settings, LogObserver())
+        from dengine_action.run.upgrades.upgrading import adapt, upgrade
 
-        wishes = upgrading.wishes_in(job.request.command, self._base)
-        if self._trigger.command.verb != "plan":
-            if wishes:
-                return upgrading.upgrade(wishes, self._base, settings, LogObserver(), job.files)
-            body = Part(self._trigger.topic, self._pull["user"]["login"], False, "PR") if self._pull else None
-            return upgrading.fix(job, self._base, settings, LogObserver(), body)
         if wishes:
+            return upgrade(wishes, self._base, settings, LogObserver(), job.files)
+        body = Part(self._trigger.topic, self._pull["user"]["login"], False, "PR") if self._pull else None
+        return adapt(job, bumps, self._base, settings, LogObserver(), body)
+
+    def _plan(self, job: Job, settings: Settings, *, is_an_upgrade: bool) -> Result:
+        if is_an_upgrade:
             return Result(
                 "planned",
                 f"Only what the upgrade breaks costs anything: at most {settings.max_tokens:,} tokens.",

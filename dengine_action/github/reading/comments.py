@@ -4,16 +4,12 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from dengine_action.github.markers import is_marked
 from dengine_action.github.reading import near_misses
 from dengine_action.github.reading.mail import without_mail
-
-MARKER_START = "<!-- dengine:"
+from dengine_action.github.reading.visible import visible_lines
 
 _COMMAND = re.compile(r" {0,3}/dengine(?:[:,]?\s+|$)(.*)", re.IGNORECASE)
-_HIDDEN = re.compile(
-    r"<!--.*?-->|^[ >*-]*<!--(?!.*-->).*|^ {0,3}\[[^\]\n]+\]: *(?:#|<>)[^\n]*", re.DOTALL | re.MULTILINE
-)
-_INVISIBLE = re.compile("[\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _QUOTING_HTML = re.compile(r"<(blockquote|pre|code)(?=[\s>]).*?</\1>|`[^`\n]+`", re.DOTALL | re.IGNORECASE)
 # Phones turn -- into a dash.
 _FLAG = r"""(?:--|[\u2013\u2014])(file|mode|allow)(?:=|\s+)("[^"\n]+"|'[^'\n]+'|`[^`\n]+`|“[^”\n]+”|\S+)"""
@@ -49,41 +45,10 @@ class Command:
     mistake: str = ""
 
 
-def _visible_lines(markdown: str) -> list[tuple[str, bool]]:
-    """Each line, and whether it is code. An HTML comment inside code is in plain sight."""
-    from markdown_it import MarkdownIt
-
-    text = _INVISIBLE.sub("", markdown.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " "))
-    lines = text.split("\n")
-    tokens = MarkdownIt().parse(text)
-    blocks = [token.map for token in tokens if token.type in ("fence", "code_block") and token.map]
-    spans = "\n".join(
-        it.content for token in tokens for it in token.children or [] if it.type == "code_inline"
-    )
-    visible: list[tuple[str, bool]] = []
-    position = 0
-    for start, stop in [*blocks, [len(lines), len(lines)]]:
-        if prose := lines[position:start]:
-            shown = _HIDDEN.sub(lambda found: found[0] if found[0] in spans else "", "\n".join(prose))
-            visible += [(line, False) for line in shown.split("\n")]
-        visible += [(line, True) for line in lines[start:stop]]
-        position = stop
-    return visible
-
-
-def visible_text(markdown: str) -> str:
-    return "\n".join(line for line, _ in _visible_lines(markdown))
-
-
-def visible_topic(title: str, body: str) -> str:
-    """A title is plain text, so nothing in it hides or unhides the body."""
-    return f"{_INVISIBLE.sub('', title)}\n\n{visible_text(body)}".strip()
-
-
 def find_command(comment: str) -> Command | None:
-    if "/dengine" not in comment.lower() or comment.lstrip().startswith(MARKER_START):
+    if "/dengine" not in comment.lower() or is_marked(comment):
         return None
-    lines = _visible_lines(without_mail(comment))
+    lines = visible_lines(without_mail(comment))
     prose = "\n".join("" if is_code else line for line, is_code in lines)
     unquoted = _QUOTING_HTML.sub(lambda it: "~" + "\n" * it[0].count("\n"), prose).split("\n")
     for number, (line, _) in enumerate(lines):

@@ -9,9 +9,11 @@ from itertools import takewhile
 from dengine_action.context.reports import cleaned, shortened
 from dengine_action.context.request import Part, Request
 from dengine_action.github.forge import Forge, Json
-from dengine_action.github.reading.comments import MARKER_START, find_command, visible_text
+from dengine_action.github.markers import is_marked
+from dengine_action.github.reading.comments import find_command
 from dengine_action.github.reading.events import Trigger, is_bot
 from dengine_action.github.reading.mail import without_mail
+from dengine_action.github.reading.visible import visible_text
 from dengine_action.run.records import CommandRecord
 
 _TOPIC_CHARS, _COMMENT_CHARS = 6_000, 1_500
@@ -83,7 +85,7 @@ class Conversation:
 
 def _said_in(comment: Json) -> str:
     body = comment.get("body") or ""
-    if body.lstrip().startswith(MARKER_START) or find_command(body):
+    if is_marked(body) or find_command(body):
         return ""
     return said_in(body)
 

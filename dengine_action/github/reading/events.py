@@ -5,9 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from dengine_action.github.reading.comments import Command, find_command, visible_topic
+from dengine_action.github.reading.comments import Command, find_command
 from dengine_action.github.reading.spots import Spot, spot_on_github
+from dengine_action.github.reading.visible import visible_topic
 from dengine_action.github.writing.regions import without_region
+
+# The event's field, the prefix of its cause, and where reactions go.
+_COMMENTS = {
+    ("issue_comment", "created"): ("comment", "", "/issues/comments/{}/reactions"),
+    ("pull_request_review_comment", "created"): ("comment", "r", "/pulls/comments/{}/reactions"),
+    ("pull_request_review", "submitted"): ("review", "v", ""),
+}
 
 
 @dataclass(frozen=True)
@@ -46,44 +54,46 @@ class Trigger:
 
 
 def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
-    action = event.get("action")
+    action = str(event.get("action"))
     if name == "workflow_run":
         return _of_failed_run(event["workflow_run"])
-    thread = event.get("issue") or event.get("pull_request")
-    if not thread:
+    if not (thread := event.get("issue") or event.get("pull_request")):
         return None
     is_pull = "issue" not in event or bool(thread.get("pull_request"))
-    if (
-        name == "issues"
-        and action == "labeled"
-        and (event.get("label") or {}).get("name", "").lower() == label.lower()
-    ):
-        if is_bot(event["sender"]):
-            return None
-        moment = ascii([thread.get(name) for name in ("updated_at", "title", "body")])
-        cause = f"label-{zlib.crc32(moment.encode()):08x}"
-        return Trigger(
-            thread["number"],
-            cause,
-            Command(),
-            event["sender"]["login"],
-            is_pull,
-            _topic(thread),
-            f"/issues/{thread['number']}/reactions",
-            subject=f"label-{zlib.crc32(ascii(_topic(thread)).encode()):08x}",
-            given_at=thread.get("updated_at") or "",
-        )
-    kinds = {
-        ("issue_comment", "created"): ("comment", "", "/issues/comments/{}/reactions"),
-        ("pull_request_review_comment", "created"): ("comment", "r", "/pulls/comments/{}/reactions"),
-        ("pull_request_review", "submitted"): ("review", "v", ""),
-    }
-    if (name, action) not in kinds:
+    if (name, action) == ("issues", "labeled"):
+        is_ours = (event.get("label") or {}).get("name", "").lower() == label.lower()
+        return _of_label(thread, event["sender"], is_pull) if is_ours else None
+    if (name, action) in _COMMENTS:
+        field, prefix, reactions = _COMMENTS[name, action]
+        return _of_comment(thread, event[field], is_pull, prefix, reactions)
+    return None
+
+
+def _of_label(thread: dict[str, Any], sender: dict[str, Any], is_pull: bool) -> Trigger | None:
+    if is_bot(sender):
         return None
-    field, prefix, reactions = kinds[name, str(action)]
-    comment = event[field]
-    command = None if is_bot(comment["user"]) else find_command(comment.get("body") or "")
-    if command is None:
+    moment = [thread.get(name) for name in ("updated_at", "title", "body")]
+    return Trigger(
+        thread["number"],
+        _label_for(moment),
+        Command(),
+        sender["login"],
+        is_pull,
+        topic=_topic(thread),
+        reactions_path=f"/issues/{thread['number']}/reactions",
+        subject=_label_for(_topic(thread)),
+        given_at=thread.get("updated_at") or "",
+    )
+
+
+def _label_for(facts: object) -> str:
+    return f"label-{zlib.crc32(ascii(facts).encode()):08x}"
+
+
+def _of_comment(
+    thread: dict[str, Any], comment: dict[str, Any], is_pull: bool, prefix: str, reactions: str
+) -> Trigger | None:
+    if is_bot(comment["user"]) or not (command := find_command(comment.get("body") or "")):
         return None
     return Trigger(
         thread["number"],
@@ -91,11 +101,11 @@ def trigger_of(name: str, event: dict[str, Any], label: str) -> Trigger | None:
         command,
         comment["user"]["login"],
         is_pull,
-        _topic(thread),
-        reactions.format(comment["id"]),
-        comment.get("created_at") or "",
-        _spot(comment),
-        comment.get("in_reply_to_id") or (comment["id"] if comment.get("path") else 0),
+        topic=_topic(thread),
+        reactions_path=reactions.format(comment["id"]),
+        since=comment.get("created_at") or "",
+        spot=_spot(comment),
+        review_thread=comment.get("in_reply_to_id") or (comment["id"] if comment.get("path") else 0),
         subject="fix" if command.verb == "fix" and not command.request else "",
         topic_author=(thread.get("user") or {}).get("login", "ghost"),
         given_at=comment.get("created_at") or comment.get("submitted_at") or "",

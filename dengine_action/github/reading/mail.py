@@ -3,7 +3,8 @@
 import re
 from functools import cache
 
-_FENCE = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)")
+from dengine_action.github.reading.visible import FENCED_CODE
+
 # The library's patterns take long over long lines, and no header has one.
 _LONGEST_HEADER_LINE = 200
 _MOST_LINES = 300
@@ -33,7 +34,7 @@ def without_mail(comment: str) -> str:
         return comment
     header, sent_from, farewell = _patterns()
     lines = text.split("\n")
-    prose = _FENCE.sub(lambda it: re.sub(r"[^\n]+", "code", it[0]), text).split("\n")
+    prose = FENCED_CODE.sub(lambda it: re.sub(r"[^\n]+", "code", it[0]), text).split("\n")
     searched = "\n".join(line[:_LONGEST_HEADER_LINE].rstrip() for line in prose[:_MOST_LINES])
     end, below = len(lines), list[str]()
     # "From: x" and "To: y" alone may be a request.

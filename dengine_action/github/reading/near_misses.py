@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-_CODE = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)|`[^`\n]+`")
+from dengine_action.github.reading.visible import FENCED_CODE
+
+_CODE = re.compile(rf"{FENCED_CODE.pattern}|`[^`\n]+`")
 _OPTION = re.compile(r"(?<![\w-])(?:--?|[\u2013\u2014])([a-z][\w-]*)(?=(?:[\s=:]+[\"'“`]?([\w-]+))?)")
 _AFTER_AN_ARTICLE = re.compile(r"\b(?:an?|the|new) $")
 _NAMES_AN_OPTION = ("flag", "flags", "option", "options", "switch", "argument", "parameter")

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dengine_action.github.reading.comments import visible_text
+from dengine_action.edits.document import BOM
 from dengine_action.github.reading.spots import Spot
+from dengine_action.github.reading.visible import visible_text
 from dengine_action.result import Match, Refusal
 from dengine_action.run.draft import Draft
 from dengine_action.source.kinds import split_lines
 from dengine_action.workspace.snapshot import Snapshot
-
-_BOM = "\ufeff"
 
 
 def suggestion_in(comment: str) -> list[str] | None:
@@ -73,8 +72,8 @@ class Suggestions:
 
 def _edited(text: str, edits: list[_Edit]) -> str:
     """Line ends and a byte order mark stay as the file has them."""
-    bom, lines = _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM).split("\n")
+    bom, lines = BOM if text.startswith(BOM) else "", text.removeprefix(BOM).split("\n")
     for edit in sorted(edits, key=lambda it: -it.rows.start):
         end = "\r" if lines[max(min(edit.rows.start, len(lines) - 2), 0)].endswith("\r") else ""
-        lines[edit.rows.start : edit.rows.stop] = [line.removeprefix(_BOM) + end for line in edit.lines]
+        lines[edit.rows.start : edit.rows.stop] = [line.removeprefix(BOM) + end for line in edit.lines]
     return bom + "\n".join(lines).removesuffix("" if text.endswith("\r") else "\r")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from dengine_action.github.forge import Forge, Json
-from dengine_action.github.reading.comments import MARKER_START
+from dengine_action.github.markers import MARKER_START, marker
 from dengine_action.github.reading.spots import Spot, spot_on_github
 
 # Only GraphQL tells whether a thread is resolved, or a comment hidden or edited.
@@ -66,7 +66,7 @@ class Reply:
 
     @property
     def marker(self) -> str:
-        return f"{MARKER_START}v1 {self.key} thread {self.thread}{' done' if self.is_done else ''} -->"
+        return marker(f"{self.key} thread {self.thread}{' done' if self.is_done else ''}")
 
 
 class Reviews:

@@ -1,6 +1,7 @@
 """A failing task keeps one issue, which closes when the task passes."""
 
 from dengine_action.github.forge import Forge, ForgeFailure, Json
+from dengine_action.github.markers import marker
 from dengine_action.github.writing import messages
 from dengine_action.plumbing.safety import inert
 from dengine_action.result import Result
@@ -13,10 +14,10 @@ def track(
     forge: Forge, key: str, title: str, record: TaskRecord, result: Result
 ) -> tuple[int | None, list[str]]:
     """The issue's number while the task fails, and a note if the forge would not keep it."""
-    marker = messages.marker(key)
+    ours = marker(key)
 
     def find() -> Json | None:
-        return forge.ours_with(marker, "/issues", state="open")
+        return forge.ours_with(ours, "/issues", state="open")
 
     try:
         if not (result.exit_code or record.failures):
@@ -25,7 +26,7 @@ def track(
             return None, []
         text = {
             "title": inert(f"D-Engine: a task fails: {' '.join(title.split())[:80]}"),
-            "body": f"{marker}\n{messages.tracking_issue(result, record.request, record.failures)}",
+            "body": f"{ours}\n{messages.tracking_issue(result, record.request, record.failures)}",
         }
         if number := record.issue or (find() or {}).get("number"):
             forge.put("PATCH", f"/issues/{number}", {**text, "state": "open"})

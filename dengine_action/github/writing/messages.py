@@ -5,7 +5,6 @@ from typing import Any
 from urllib.parse import quote
 
 from dengine_action.github import runner
-from dengine_action.github.reading.comments import MARKER_START
 from dengine_action.github.writing import markup
 from dengine_action.plumbing.templating import render
 from dengine_action.result import Finding, Result, tallied
@@ -14,10 +13,6 @@ MAX_BODY_CHARS = 60_000
 _MAX_LIST_CHARS = 9_000
 _MATCH_NAMES = {"exact": "exact match", "fuzzy": "**fuzzy** match"}
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-
-
-def marker(key: str) -> str:
-    return f"{MARKER_START}v1 {key} -->"
 
 
 def working() -> str:

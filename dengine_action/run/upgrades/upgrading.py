@@ -1,6 +1,5 @@
 """An upgrade: bump, run the checks, and mend what broke. Also a `fix` on a bump that someone else made."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,10 +7,7 @@ from dengine_action.context.request import Part, Request
 from dengine_action.gate.fixers.lock_files import written_between
 from dengine_action.gate.gate import open_gate
 from dengine_action.model.prompts import TITLE_LENGTH
-from dengine_action.node.dependencies import shapes_an_install
-from dengine_action.node.locked import bumps_between
 from dengine_action.node.requirements import Bump, Wish
-from dengine_action.node.versions import is_newer
 from dengine_action.result import Result, counted
 from dengine_action.run import pipeline
 from dengine_action.run.draft import Draft
@@ -19,7 +15,6 @@ from dengine_action.run.job import Job, Observer
 from dengine_action.run.upgrades.stages import UpgradeStages
 from dengine_action.run.upgrades.tools import TOOLS, granted_by, with_newer_tools
 from dengine_action.settings import Settings
-from dengine_action.source.layout import Layout
 from dengine_action.workspace.snapshot import Snapshot
 
 _TITLE_ROOM = TITLE_LENGTH - len("chore(deps): ")
@@ -62,20 +57,11 @@ def upgrade(
         return stages.result_of(stages.commit(stages.audit(attempt)))
 
 
-def wishes_in(request: str, base: Snapshot) -> list[Wish]:
-    """`upgrade a b@2` is a command only if each word names a dependency. Otherwise it is a request."""
-    verb, *words = re.sub(r"[`,]|[.!]$", " ", request.strip()).split() or [""]
-    if verb.lower() != "upgrade":
-        return []
-    declared = {name for it in Layout(base).packages.by_folder.values() for name in it.dependencies}
-    names = (word[0] + word[1:].partition("@")[0] for word in words)
-    return [Wish.parse("upgrade", word) for word in words] if declared.issuperset(names) else []
-
-
-def fix(job: Job, base: Snapshot, settings: Settings, observer: Observer, pull: Part | None = None) -> Result:
-    """Runs a fix job, as an upgrade if its PR changes dependencies. `pull` is that PR's body."""
-    if not (job.is_fix and job.target and (bumps := _bumps_of_a_pull(job.nearby, job.target, base))):
-        return pipeline.run(job, base, settings, observer)
+def adapt(
+    job: Job, bumps: Sequence[Bump], base: Snapshot, settings: Settings, observer: Observer, pull: Part | None
+) -> Result:
+    """A fix on a PR that made these bumps. `pull` is its body."""
+    assert job.target
     with open_gate(base, settings, job.target) as gate:
         summary = tuple(f"Adapts the code to the upgrade of {it}." for it in bumps)
         draft = Draft(base, title=title_for(bumps, "Adapt to the upgrade of"), summary=summary)
@@ -84,14 +70,6 @@ def fix(job: Job, base: Snapshot, settings: Settings, observer: Observer, pull: 
         stages = UpgradeStages(whole, gate, settings, observer, bumps, job.target, pull)
         attempt = stages.propose(stages.select(stages.begin()))
         return stages.result_of(stages.commit(stages.audit(pipeline.settle(stages, attempt))))
-
-
-def _bumps_of_a_pull(files: Sequence[str], target: Snapshot, head: Snapshot) -> list[Bump]:
-    """The target may have had upgrades of its own since the PR began."""
-    if files and not any(map(shapes_an_install, files)):
-        return []
-    bumps = bumps_between(Layout(target), Layout(head))
-    return [it for it in bumps if it.old and it.new and is_newer(it.new, it.old)]
 
 
 def title_for(bumps: Sequence[Bump], verb: str = "Upgrade") -> str:
