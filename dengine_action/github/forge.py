@@ -1,16 +1,21 @@
 """The forge's API. A read is retried; a write is repeated only after looking whether it went through."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
 from itertools import count
-from typing import Any, Literal
+from typing import Any, Literal, cast
 from urllib.parse import quote
 
 from github import Auth, Github, GithubException
+from github.Requester import Requester
 from requests import RequestException
 
+from dengine_action.github import runner
+from dengine_action.github.background import meanwhile
 from dengine_action.plumbing.retrying import retrying, seconds_in
 from dengine_action.result import Failure
 
@@ -31,7 +36,7 @@ class ForgeFailure(Failure):
         return self.status is None or self.status >= 500 or self.status == 429 or self.retry_after is not None
 
 
-def _may_pass(failure: Failure) -> bool:
+def _may_pass(failure: BaseException | None) -> bool:
     return isinstance(failure, ForgeFailure) and failure.may_pass
 
 
@@ -41,17 +46,25 @@ class Forge:
     def __init__(self, api_url: str, repository: str, token: str) -> None:
         self.repository = repository
         self.is_gitea = api_url.rstrip("/").endswith("/api/v1")
-        self._comments: dict[int, list[Json]] = {}
-        self._files: dict[int, list[Json]] = {}
-        # PyGithub's own retry would repeat a POST, and its pacing is a fixed sleep.
-        self._requester = Github(
-            auth=Auth.Token(token),
-            base_url=api_url.rstrip("/"),
-            timeout=_TIMEOUT_SECONDS,
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
+        self._api_url = api_url.rstrip("/")
+        self._auth = Auth.Token(token)
+        self._local = threading.local()
+        self._listings: dict[str, Future[list[Json]]] = {}
+
+    @property
+    def _requester(self) -> Requester:
+        """One for each thread, since it keeps a request's state on its connection."""
+        if not hasattr(self._local, "requester"):
+            # PyGithub's own retry would repeat a POST, and its pacing is a fixed sleep.
+            self._local.requester = Github(
+                auth=self._auth,
+                base_url=self._api_url,
+                timeout=_TIMEOUT_SECONDS,
+                retry=None,
+                seconds_between_requests=None,
+                seconds_between_writes=None,
+            ).requester
+        return cast(Requester, self._local.requester)
 
     def may_write(self, login: str) -> bool:
         try:
@@ -80,29 +93,33 @@ class Forge:
     def is_fork(self, pull: Json) -> bool:
         return str((pull["head"].get("repo") or {}).get("full_name")).lower() != self.repository.lower()
 
-    def comments_in(self, number: int) -> list[Json]:
-        """As they stood when first asked for. The status comment and the conversation share one reading."""
-        if number not in self._comments:
-            self._comments[number] = list(self.pages(f"/issues/{number}/comments"))
-        return self._comments[number]
+    def comments_in(self, number: int) -> Future[list[Json]]:
+        return self._listing(f"/issues/{number}/comments")
 
-    def files_of(self, number: int) -> list[Json]:
-        if number not in self._files:
-            self._files[number] = list(self.pages(f"/pulls/{number}/files"))
-        return self._files[number]
+    def files_of(self, number: int) -> Future[list[Json]]:
+        return self._listing(f"/pulls/{number}/files")
+
+    def rules_for(self, branch: str) -> Future[list[Json]]:
+        return self._listing(f"/rules/branches/{quote(branch)}")
+
+    def _listing(self, path: str) -> Future[list[Json]]:
+        """As it stood when first asked for, so it can be asked for early. One that failed is read again."""
+        known = self._listings.get(path)
+        if known is None or (known.done() and _may_pass(known.exception())):
+            self._listings[path] = meanwhile(lambda: list(self.pages(path)))
+        return self._listings[path]
 
     def patches_of(self, number: int) -> dict[str, str]:
         """By path. Gitea's list of files has no patches, so there they are cut from the whole diff."""
         if not self.is_gitea:
-            return {it["filename"]: it["patch"] for it in self.files_of(number) if it.get("patch")}
+            return {it["filename"]: it["patch"] for it in self.files_of(number).result() if it.get("patch")}
         diff = (self.get(f"/pulls/{number}.diff") or {}).get("data", "")
         found = re.findall(r"(?ms)^\+\+\+ b/([^\t\n]+)\t?\n(@@.*?)\n?(?=^diff --git |\Z)", diff)
         return dict(found)
 
     def requires_signatures(self, branch: str) -> bool:
         with suppress(ForgeFailure):
-            rules = self.pages(f"/rules/branches/{quote(branch)}")
-            return any(rule["type"] == "required_signatures" for rule in rules)
+            return any(rule["type"] == "required_signatures" for rule in self.rules_for(branch).result())
         return False
 
     def ours_with(self, marker: str, path: str, **filters: str) -> Json | None:
@@ -179,6 +196,10 @@ class Forge:
             raise ForgeFailure(
                 f"The forge gave no answer to {verb} {path} ({type(error).__name__}). Rerun the job."
             ) from None
+
+
+def open_forge() -> Forge:
+    return Forge(runner.variable("GITHUB_API_URL"), runner.variable("GITHUB_REPOSITORY"), runner.token())
 
 
 def state_of(pull: Json | None) -> Literal["none", "open", "merged", "declined"]:

@@ -41,15 +41,19 @@ def keeping_the_patch(result: Result, publish: Callable[[], Result | None]) -> R
 
 class Publisher:
     """`remember` saves a result before its commit is pushed, so that a rerun pushes the same one.
+    `author` is the login that this job writes as, if that is known.
 
     A change whose base has moved is replayed and gated again. If it fails there, that result is returned.
     """
 
-    def __init__(self, site: Site, settings: Settings, remember: Callable[[Result], object]) -> None:
+    def __init__(
+        self, site: Site, settings: Settings, remember: Callable[[Result], object], author: str = ""
+    ) -> None:
         self._site = site
         self._forge = site.forge
         self._settings = settings
         self._remember = remember
+        self._author = author
 
     def open_pull(
         self,
@@ -62,10 +66,13 @@ class Publisher:
         replacing: str | None = None,
         existing: Json | None = None,
     ) -> Result:
+        text = PullText(self._site, request, origin)
+        if existing is None:
+            text.find_the_template()
         result = self.push_branch(result, branch, base, replacing)
         if result.outcome != "green":
             return result
-        text, title = PullText(self._site, request, origin), inert(result.change.title)
+        title = inert(result.change.title)
         if self._forge.is_gitea and (existing.get("draft") if existing else self._settings.draft):
             # Gitea knows a draft only by its title.
             title = f"WIP: {title}"
@@ -75,7 +82,8 @@ class Publisher:
             return pull if pull and pull["state"] == "open" else None
 
         if existing is None:
-            fields = {"title": title, "body": text.new(result), "head": branch, "base": base}
+            foreseen = _written_by(self._author, result)
+            fields = {"title": title, "body": text.new(foreseen), "head": branch, "base": base}
             try:
                 pull = self._forge.create("/pulls", {**fields, "draft": self._settings.draft}, find)
             except ForgeFailure as failure:
@@ -85,7 +93,7 @@ class Publisher:
                 # Gitea takes two PRs for one branch, if they are asked for at the same moment.
                 existing = find() if self._forge.is_gitea else None
                 if existing is None or existing["number"] == pull["number"]:
-                    return self._finished(result, pull, text)
+                    return self._finished(foreseen, pull, text)
                 self._forge.put("PATCH", f"/pulls/{pull['number']}", {"state": "closed"})
         result = linked(result, existing)
         fields = {"title": title, "body": text.renewed(existing.get("body") or "", result)}
@@ -95,6 +103,7 @@ class Publisher:
 
     def push_branch(self, result: Result, branch: str, base: str, replacing: str | None) -> Result:
         """To a branch of D-Engine's own, which is to be merged into `base`."""
+        self._ask_for_the_rules(base)
         for _ in range(_MOST_REPLAYS):
             if self._has_moved(base, result):
                 if (result := self._replayed(result, base)).outcome != "green":
@@ -108,8 +117,9 @@ class Publisher:
         behind = f"`{base}` kept moving, so this was gated on {result.change.base} and not on its tip."
         return self._push(result.noting(behind), branch, base, replacing)
 
-    def add_to_pull(self, result: Result, pull: Json, author: str) -> Result:
-        branch, pull = pull["head"]["ref"], {**pull, "user": {"login": author}}
+    def add_to_pull(self, result: Result, pull: Json) -> Result:
+        branch, pull = pull["head"]["ref"], {**pull, "user": {"login": self._author}}
+        self._ask_for_the_rules(pull["base"]["ref"])
         for _ in range(_MOST_REPLAYS):
             if self._has_moved(branch, result):
                 if self._site.remote.holds(branch, str(result.change.commit)):
@@ -122,6 +132,11 @@ class Publisher:
                 if refusal.cause is not Cause.MOVED:
                     raise
         raise Failure(f"{branch} keeps moving. Run the command again when it is quiet.")
+
+    def _ask_for_the_rules(self, branch: str) -> None:
+        """They arrive during the fetch that comes before a push."""
+        if self._settings.signed_commits is None:
+            self._forge.rules_for(branch)
 
     def _replayed(self, result: Result, base: str) -> Result:
         result = regate(result, self._site.snapshot(base), self._settings, LogObserver())
@@ -190,7 +205,11 @@ class Publisher:
         return notes
 
 
+def _written_by(login: str, result: Result) -> Result:
+    waits = login == _JOB_TOKEN_USER and result.outcome == "green"
+    return result.noting(_CI_WAITS) if waits and _CI_WAITS not in result.notes else result
+
+
 def linked(result: Result, pull: Json) -> Result:
-    waits = (pull.get("user") or {}).get("login") == _JOB_TOKEN_USER and result.outcome == "green"
-    noted = result.noting(_CI_WAITS) if waits and _CI_WAITS not in result.notes else result
+    noted = _written_by((pull.get("user") or {}).get("login", ""), result)
     return replace(noted, delivery=Delivery(pull["head"]["ref"], pull["html_url"], pull["number"]))

@@ -28,6 +28,12 @@ def variable(name: str) -> str:
     )
 
 
+def token() -> str:
+    if value := given("github_token") or os.environ.get("GITHUB_TOKEN", "").strip():
+        return value
+    raise Failure("No GitHub token. Set the github_token input.")
+
+
 def read_event() -> dict[str, Any]:
     try:
         return dict(json.loads(Path(variable("GITHUB_EVENT_PATH")).read_bytes()))

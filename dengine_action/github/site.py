@@ -1,6 +1,5 @@
 """What both kinds of job work with: the forge, the clone, the records and the settings."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -34,16 +33,6 @@ class LogObserver(Observer):
         for path, why in selection.items():
             runner.log(f"  {path} ({why})")
         return True
-
-
-def _token() -> str:
-    if token := runner.given("github_token") or os.environ.get("GITHUB_TOKEN", "").strip():
-        return token
-    raise Failure("No GitHub token. Set the github_token input.")
-
-
-def open_forge() -> Forge:
-    return Forge(runner.variable("GITHUB_API_URL"), runner.variable("GITHUB_REPOSITORY"), _token())
 
 
 @dataclass(frozen=True)
@@ -95,5 +84,7 @@ class Site:
 def open_site(forge: Forge, event: dict[str, Any]) -> Iterator[Site]:
     default_branch = (event.get("repository") or {}).get("default_branch") or forge.get("")["default_branch"]
     workspace = Path(runner.variable("GITHUB_WORKSPACE"))
-    with open_remote(workspace, runner.given("working_directory"), runner.repo_url(), _token()) as remote:
+    with open_remote(
+        workspace, runner.given("working_directory"), runner.repo_url(), runner.token()
+    ) as remote:
         yield Site(forge, remote, Records(remote.repo), default_branch)

@@ -63,9 +63,8 @@ class Courier:
         self._record = record
         self._keep = keep
         self._opener = opener
-        self._author = author
         self._settings = site.settings(record.flags)
-        self._publisher = Publisher(site, self._settings, self._remember)
+        self._publisher = Publisher(site, self._settings, self._remember, author)
         self._own_branch = BRANCH_PREFIX + trigger.key
 
     def deliver(self, *, is_first_try: bool) -> Result:
@@ -101,7 +100,7 @@ class Courier:
             moved = self._open(pull["base"]["ref"], is_first_try)
             return moved.noting(f"This PR was merged during the run, into `{pull['base']['ref']}`.")
         if self._settings.push_to_pr or self._opener:
-            return self._publisher.add_to_pull(result, pull, self._author)
+            return self._publisher.add_to_pull(result, pull)
         return self._open(pull["head"]["ref"], is_first_try)
 
     def _open(self, base: str, is_first_try: bool) -> Result:

@@ -57,7 +57,7 @@ class Status:
         return True
 
     def _first_look(self) -> Json | None:
-        return self._forge.ours_among(self._forge.comments_in(self._trigger.number), self._marker)
+        return self._forge.ours_among(self._forge.comments_in(self._trigger.number).result(), self._marker)
 
     def _find(self) -> Json | None:
         since = {"since": self._trigger.since} if self._trigger.since else {}

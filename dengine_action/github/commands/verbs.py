@@ -179,9 +179,10 @@ class Verbs:
             return job
         if job.is_fix:
             merges_into = self._pull["base"]["ref"]
-            self._site.remote.fetch(merges_into)
+            if merges_into != self._site.default_branch:
+                self._site.remote.fetch(merges_into)
             job = replace(job, target=self._site.snapshot(merges_into))
-        nearby = self._site.forge.files_of(self._trigger.number)
+        nearby = self._site.forge.files_of(self._trigger.number).result()
         return replace(job, nearby=tuple(file["filename"] for file in nearby))
 
     def applied(self, key: str) -> Result | None:

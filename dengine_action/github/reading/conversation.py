@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
 
 from dengine_action.context.reports import cleaned, shortened
 from dengine_action.context.request import Part, Request
+from dengine_action.github.background import meanwhile
 from dengine_action.github.forge import Forge, Json
 from dengine_action.github.markers import is_marked
 from dengine_action.github.reading.comments import find_command
@@ -63,7 +64,8 @@ class Conversation:
         """In the thread's order. Writers get the room first, and the newest before the older."""
         said = [(it["user"]["login"], text) for it in self._earlier() if (text := _said_in(it))]
         authors = [*dict.fromkeys(login for login, _ in reversed(said))][:_MOST_AUTHORS]
-        writers = set(filter(self.may_write, authors))
+        asked = {login: meanwhile(partial(self.may_write, login)) for login in authors}
+        writers = {login for login, answer in asked.items() if answer.result()}
         kept = {}
         for at in sorted(range(len(said)), key=lambda at: (said[at][0] not in writers, -at)):
             login, text = said[at]
@@ -75,7 +77,7 @@ class Conversation:
     def _earlier(self) -> Iterator[Json]:
         """Anything added or edited since the command was never seen by the one who gave it."""
         trigger = self._trigger
-        for comment in self._forge.comments_in(trigger.number):
+        for comment in self._forge.comments_in(trigger.number).result():
             if str(comment["id"]) == trigger.cause:
                 return
             is_a_persons = comment.get("user") and not is_bot(comment["user"])

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from dengine_action.github import runner
+from dengine_action.github.forge import open_forge
 from dengine_action.github.publishing import BRANCH_PREFIX
-from dengine_action.github.site import Site, open_forge, open_site
+from dengine_action.github.site import Site, open_site
 from dengine_action.github.tasks.task import Assignment, TaskRun
 from dengine_action.github.tasks.upgrades import run_upgrades
 from dengine_action.github.writing import markup, messages
@@ -68,7 +69,9 @@ def run_by_name(site: Site, name: str) -> Result:
 
 
 def _fetch_tasks(site: Site, base: str) -> None:
-    site.remote.fetch(site.default_branch, base, records=f"{NAMESPACE}task-", if_present="dengine/task-")
+    site.remote.fetch(
+        site.default_branch, base, records=f"{NAMESPACE}task-", if_present=f"{BRANCH_PREFIX}task-"
+    )
 
 
 def _key_of(name: str, site: Site, base: str) -> str:

@@ -1,8 +1,10 @@
 """A PR's body: the account first, then the checks. It is kept current as commits follow."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
+from dengine_action.github.background import meanwhile
 from dengine_action.github.site import Site
 from dengine_action.github.writing import markup, messages
 from dengine_action.github.writing.pull_template import filled, template_of
@@ -30,11 +32,17 @@ class PullText:
         self._main = site.snapshot(site.default_branch)
         self._request = request
         self._origin = origin
+        self._template: Future[str] | None = None
+
+    def find_the_template(self) -> Future[str]:
+        """It may take a request, so it can be started early."""
+        self._template = self._template or meanwhile(lambda: template_of(self._main, self._forge))
+        return self._template
 
     def new(self, result: Result) -> str:
         account = f"{region('account', self._account(result))}\n{region('later', '')}"
         checks = region("checks", self._checks(result))
-        body = filled(template_of(self._main, self._forge), account, checks)
+        body = filled(self.find_the_template().result(), account, checks)
         return body if len(body) <= messages.MAX_BODY_CHARS else filled("", account, checks)
 
     def renewed(self, body: str, result: Result) -> str:
