@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from ast_grep_py import SgNode, SgRoot
 
+from dengine_action.edits.brackets import needs_brackets
 from dengine_action.edits.paths import is_protected
 from dengine_action.edits.reply import Rewrite
 from dengine_action.plumbing.globs import matcher
@@ -19,12 +20,6 @@ _VARIABLE = re.compile(r"(\$(?:\$\$)?)([A-Z_][A-Z\d_]*)?(?![\w$])")
 _SLOT = re.compile(
     r"(?P<before>,\s*)?(?P<mark>\$(?:\$\$)?)(?P<name>[A-Z][A-Z\d_]*)(?![\w$])(?P<after>\s*,\s*)?"
 )
-# They bind less tightly than the `.` or the operator that a replacement may put beside them.
-_LOOSE = {
-    *(f"{it}_expression" for it in ("binary", "ternary", "await", "as", "satisfies", "unary", "assignment")),
-    *("arrow_function", "yield_expression", "sequence_expression"),
-}
-_TIGHT = {f"{it}_expression" for it in ("member", "binary", "unary", "await", "non_null", "call", "as")}
 
 Span = tuple[int, int]
 
@@ -57,10 +52,9 @@ class _File:
         self._text = text
         self._language = "tsx" if may_hold_jsx(path) else "typescript"
         self._template = rewrite.replacement
+        self._places = _slots_in(self._parsed(self._template))
         try:
-            self.matches = (
-                SgRoot(valid_unicode(text), self._language).root().find_all(pattern=rewrite.pattern)
-            )
+            self.matches = self._parsed(text).find_all(pattern=rewrite.pattern)
         except RuntimeError:
             raise Refusal(
                 f"`{rewrite.pattern}` is not one expression or statement, as a pattern must be."
@@ -77,48 +71,59 @@ class _File:
         return "".join(parts) + self._text[position : span[1]]
 
     def _replacement(self, match: SgNode) -> str:
-        start, kept = _span_of(match)[0], []
+        start = _span_of(match)[0]
         indent = re.split(r"\S", self._text[self._text.rfind("\n", 0, start) + 1 : start])[0]
         template = self._template.replace("\n", line_end_of(self._text) + indent)
+        places, kept = iter(self._places), []
 
         def filled(slot: re.Match[str]) -> str:
-            before, after = slot["before"] or "", slot["after"] or ""
-            nodes = match.get_multiple_matches(slot["name"]) or list(
-                filter(None, [match.get_match(slot["name"])])
-            )
-            while nodes and nodes[-1].kind() in (",", "comment"):
-                nodes.pop()
-            if not nodes:
+            before, after, place = slot["before"] or "", slot["after"] or "", next(places)
+            if not (nodes := _captured(match, slot["name"])):
                 return before if after else ""
             kept.append(span := _span_of(*nodes))
             text = self.text_in(span, match)
-            beside = template[: slot.start("mark")].rstrip()[-2:], template[slot.end("name") :].lstrip()[:1]
-            stands_alone = (beside[0][-1:] in "([{,:=;n" or beside[0] == "=>") and beside[1] in ")]},;"
-            return (
-                before
-                + (
-                    f"({text})"
-                    if nodes[0].kind() in _LOOSE and len(nodes) == 1 and not stands_alone
-                    else text
-                )
-                + after
-            )
+            return before + (self._fitted(text, nodes[0], place) if len(nodes) == 1 else text) + after
 
-        text = _SLOT.sub(filled, template)
-        if (
-            (parent := match.parent())
-            and parent.kind() in _TIGHT
-            and self._is_loose(text) > (match.kind() in _LOOSE)
-        ):
-            text = f"({text})"
+        text = self._fitted(_SLOT.sub(filled, template), match, match)
         lost = (
             it for it in match.find_all(kind="comment") if not any(a <= _span_of(it)[0] < b for a, b in kept)
         )
         return text + "".join(f" {_as_a_block(it.text())}" for it in lost)
 
-    def _is_loose(self, text: str) -> bool:
-        statement = SgRoot(valid_unicode(text), self._language).root().child(0)
-        return any(it.kind() in _LOOSE for it in (statement.children() if statement else [])[:1])
+    def _fitted(self, text: str, origin: SgNode, place: SgNode) -> str:
+        """`text` is what became of `origin`."""
+        code: SgNode | None = origin
+        if text != origin.text():
+            is_a_statement = origin.kind().endswith(("statement", "statement_block", "declaration"))
+            code = None if is_a_statement else self._expression(text)
+        return f"({text})" if code and needs_brackets(code, place) else text
+
+    def _expression(self, text: str) -> SgNode | None:
+        brackets = self._parsed(f"({text}\n)").find(kind="parenthesized_expression")
+        if brackets is None or _span_of(brackets)[0] != 0:
+            return None
+        return next((it for it in brackets.children()[1:] if it.kind() != "comment"), None)
+
+    def _parsed(self, text: str) -> SgNode:
+        return SgRoot(valid_unicode(text), self._language).root()
+
+
+def _slots_in(template: SgNode) -> list[SgNode]:
+    """The node at each, since `$NAME` parses as a name."""
+    places = []
+    for slot in _SLOT.finditer(template.text()):
+        at, node = slot.start("mark"), template
+        while inner := next((it for it in node.children() if at in range(*_span_of(it))), None):
+            node = inner
+        places.append(node)
+    return places
+
+
+def _captured(match: SgNode, name: str) -> list[SgNode]:
+    nodes = match.get_multiple_matches(name) or list(filter(None, [match.get_match(name)]))
+    while nodes and nodes[-1].kind() in (",", "comment"):
+        nodes.pop()
+    return nodes
 
 
 def _as_a_block(comment: str) -> str:
