@@ -1,5 +1,7 @@
 """A whole review is one run and one commit, and each thread gets its reply."""
 
+import time
+
 import pytest
 
 from tests.support.fake_github import Refused
@@ -185,3 +187,16 @@ def test_with_no_open_comment_a_bare_command_costs_nothing(on_github, model):
 
     assert (on_github.command(pull, "/dengine").outcome, model.kinds) == ("no_change", [])
     assert "no open review comments" in on_github.replies(pull)[0]
+
+
+def test_a_review_that_took_a_while_to_write_is_read_whole(on_gitea, model):
+    """Gitea dates a review from its first comment."""
+    pull = open_work(on_gitea)
+    on_gitea.review(pull, ("src/b.ts", 6, "Make this 60."), body="A draft", verdict="PENDING")
+    time.sleep(1.1)
+    event = on_gitea.review(pull, ("src/c.ts", 1, "Make this 2."), body="Keep the names.\n/dengine")
+    model.says(propose="NO_CHANGE They stand.")
+
+    on_gitea.run(event)
+
+    assert all(it in model.prompt("propose") for it in ("Make this 60.", "Make this 2.", "Keep the names."))

@@ -83,31 +83,23 @@ class Review:
         self, threads: list[OpenThread], base: Snapshot, suggestions: Suggestions
     ) -> tuple[list[Part], list[str]]:
         parts: list[Part] = []
-        files, room = [], _ROOM_FOR_THREADS
+        files, room, ledger = [], _ROOM_FOR_THREADS, self._ledger
         for opened in threads:
-            spot, remarks = opened.thread.spot, opened.remarks
+            thread, spot = opened.thread, opened.thread.spot
             if not can_show(spot.path, base):
-                self._ledger.refused.append(
-                    (opened.thread, "That file is gone, or is never shown to a model.")
-                )
+                ledger.refused.append((thread, "That file is gone, or is never shown to a model."))
                 continue
             rows = suggestions.shifted(spot.path, spot.rows_near(base.text(spot.path)))
-            about = Part(
-                f"Thread {len(self._ledger.asked) + 1}, on {spot.described(rows)}", names_the_code=False
-            )
-            said = [
-                about,
-                *(self.backlog.part(it, "comment") for it in (remarks[0], *remarks[1:][-MOST_REMARKS:])),
-            ]
-            if (size := sum(len(part.text) for part in said)) > room and self._ledger.asked:
-                self._ledger.refused.append(
-                    (opened.thread, "One run had no room for it. Comment `/dengine` again.")
-                )
+            about = Part(f"Thread {len(ledger.asked) + 1}, on {spot.described(rows)}", names_the_code=False)
+            first, *later = opened.remarks
+            said = [about, *(self.backlog.part(it, "comment") for it in (first, *later[-MOST_REMARKS:]))]
+            if (size := sum(len(part.text) for part in said)) > room and ledger.asked:
+                ledger.refused.append((thread, "One run had no room for it. Comment `/dengine` again."))
                 continue
             room -= size
             parts += said
             files.append(spot.spelled(rows))
-            self._ledger.asked.append(opened.thread)
+            ledger.asked.append(thread)
         return parts, files
 
 

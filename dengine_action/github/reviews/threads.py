@@ -166,12 +166,14 @@ def _github_remark(node: Json) -> Remark:
 
 
 def _gitea_remark(item: Json) -> Remark:
+    # A review's `submitted_at` is when it was begun, and its `updated_at` when it was submitted or edited.
+    written_at = item.get("created_at") or item["updated_at"]
     return Remark(
         item["id"],
         item.get("pull_request_review_id") or item["id"],
         item["user"] or {"login": "ghost"},
         item["body"],
-        item.get("created_at") or item["submitted_at"],
-        item["updated_at"],
+        written_at,
+        "" if item["updated_at"] == written_at else item["updated_at"],
         item.get("state") == "REQUEST_CHANGES",
     )
