@@ -5,14 +5,16 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from dengine_action.context.picks import can_show
+from dengine_action.context.picks import can_show, given_picks
 from dengine_action.context.request import Part, Request
 from dengine_action.edits.paths import check_permission
+from dengine_action.gate.gate import open_gate
 from dengine_action.result import Failure, Match, Refusal, Result
-from dengine_action.run import pipeline
 from dengine_action.run.draft import Draft
 from dengine_action.run.job import Job, Observer
+from dengine_action.run.pipeline import settle
 from dengine_action.run.regating import message_of
+from dengine_action.run.stages import Stages
 from dengine_action.settings import Settings
 from dengine_action.source.kinds import LOCK_FILES
 from dengine_action.workspace.git import decode
@@ -45,7 +47,7 @@ def rebase(
     draft = replace(draft, title=request.command)
     # As upkeep, it gets no changeset, no new test and no rewritten snapshot.
     job = Job(request, files, start=draft, is_settled=not conflicts, unattended=True)
-    result = pipeline.run(job, base, settings, observer)
+    result = _resolved(job, draft, base, settings, observer)
     if result.outcome == "no_change" and result.change.files:
         return replace(result, outcome="rejected", message=f"The conflicts remain. {result.message}")
     if result.outcome == "no_change":
@@ -69,6 +71,16 @@ def rebase(
     )
 
 
+def _resolved(job: Job, draft: Draft, base: Snapshot, settings: Settings, observer: Observer) -> Result:
+    """Nothing is selected. The conflicts are in the merged tree, also under names that the base lacks."""
+    with open_gate(base, settings) as gate:
+        gate.start()
+        stages = Stages(job, gate, settings, observer)
+        attempt = replace(stages.begin(), picks=tuple(given_picks(job.files, draft.snapshot)))
+        attempt = settle(stages, stages.propose(attempt))
+        return stages.result_of(stages.commit(stages.audit(attempt)))
+
+
 def _merged(head: Snapshot, base: Snapshot, settings: Settings) -> tuple[Draft, dict[str, list[range]]]:
     """Raises Refusal, before anything is spent, for a conflict that the model could not resolve."""
     tree, paths = _merge_tree(head, base)
@@ -76,10 +88,10 @@ def _merged(head: Snapshot, base: Snapshot, settings: Settings) -> tuple[Draft, 
     others = [path for path in paths if path not in locks]
     texts = {path: _relabelled(tree.text(path), head, base) for path in others if can_show(path, tree)}
     conflicts = {path: _conflicts_in(texts.get(path, "")) for path in others}
-    if beyond := [path for path in others if not conflicts[path] or path not in base]:
+    if beyond := [path for path in others if not conflicts[path]]:
         raise Refusal(
             f"The conflict in {', '.join(beyond[:5])} is not one of lines that a model may see: "
-            "the file was deleted or moved on one side, or is binary or secret. Merge it with git."
+            "the file was deleted on one side or moved on both, or is binary or secret. Merge it with git."
         )
     check_permission(others, settings.allow, ())
     if unreadable := [path for path in locks if path in base and not base.is_readable(path)]:

@@ -58,6 +58,20 @@ def test_a_clean_merge_is_free_and_a_conflict_is_all_that_the_model_sees(on_gite
     assert "for gold members" in prompt and "unrelated" not in prompt
 
 
+def test_a_conflict_in_a_file_that_the_pr_renamed_is_resolved(on_github, model):
+    project, rest = on_github, "".join(f"export const v{n} = {n};\n" for n in range(9))
+    project.push("main", {"src/old.ts": LIMIT + rest})
+    pull = project.open_pull("work", {"src/old.ts": None, "src/new.ts": RAISED + rest})
+    project.push("main", {"src/old.ts": RENAMED + rest})
+    model.says(propose=resolving("src/new.ts", RENAMED.replace("1", "2")))
+
+    job = project.command(pull, "/dengine rebase", push_to_pr="true")
+
+    assert (job.outcome, model.kinds) == ("green", ["propose"]), job
+    assert project.show("work", "src/new.ts") == RENAMED.replace("1", "2") + rest
+    assert "old.ts" not in git(project.clone, "ls-tree", "-r", "FETCH_HEAD")
+
+
 def test_no_marker_survives_where_no_compiler_looks(on_github, model):
     project = on_github
     project.push("main", {"notes.md": "Title\n=======\n\nThe limit is 1.\n"})
