@@ -8,6 +8,7 @@ from pydantic import SecretStr
 from dengine_action.context.breakage import listing
 from dengine_action.context.release_notes import matching_notes
 from dengine_action.context.request import Part, Request
+from dengine_action.github.tasks.other_bots import is_open_elsewhere
 from dengine_action.node.held_back import held_back
 from dengine_action.node.installed import read_installed
 from dengine_action.node.outdated import outdated
@@ -17,7 +18,6 @@ from dengine_action.run.job import Job, Observer
 from dengine_action.run.upgrades import upgrading
 from dengine_action.run.upgrades.options import check_options
 from dengine_action.run.upgrades.requests import bumps_to_adapt_to
-from dengine_action.run.upgrades.tasks import is_open_elsewhere
 from dengine_action.settings import Settings
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
@@ -151,8 +151,10 @@ if (require("fs").existsSync(file) && require("fs").readFileSync(file, "utf8").i
 }
 """
     publish_compiler(registry, "7.1.2", too_old)
-    holding = {".dengine.yml": "tasks:\n  all:\n    upgrade: ['*', '!typescript']\n"}
-    repo = repo_with_tools(registry, tmp_path, holding)
+    holding = {".dengine.yml": "tasks:\n  all:\n    upgrade: [store, '!typescript']\n"}
+    registry.publish("@types/node", "18.0.0", {"index.d.ts": "interface Old {}\n"})
+    repo = repo_with_tools(registry, tmp_path, holding, **{"@types/node": "^18.0.0"})
+    registry.publish("@types/node", "18.1.0", {"index.d.ts": "interface Old {}\n"})
     registry.publish("store", "2.0.0", {"index.d.ts": f"{OLD}export function f<const T>(it: T): T;\n"})
     for version in ("7.2.0", "8.0.0"):
         publish_compiler(registry, version)
@@ -165,6 +167,7 @@ if (require("fs").existsSync(file) && require("fs").readFileSync(file, "utf8").i
     ran = online(repo, "upgrade", "store")
 
     assert (ran.outcome, ran.result["tokens"]) == ("green", 0), ran
+    assert not any("node-18.1.0" in it for it in registry.requests)
     assert '"typescript": "^7.2.0"' in (repo / "package.json").read_text()
     assert ran.result["summary"].splitlines()[1] == (
         "Also upgrades typescript from 7.1.2 to 7.2.0. "

@@ -13,7 +13,7 @@ from dengine_action.result import Failure, Result
 from dengine_action.run import pipeline
 from dengine_action.run.job import Job
 from dengine_action.run.stopping import guarded, interrupt_on_signals
-from dengine_action.settings import Settings, Task, load_settings
+from dengine_action.settings import Settings, load_settings
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -126,7 +126,16 @@ def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) ->
         chosen, branch = settings.task_named(name), base.repo.current_branch()
         records, key = Records(base.repo), task_key(name, base.repo.folder)
         if chosen.upgrade:
-            return _upgrade_task(chosen, key, base, settings, terminal)
+            from dengine_action.run.upgrades.tasks import commit_each
+
+            return commit_each(
+                chosen,
+                key,
+                base,
+                settings,
+                terminal,
+                lambda it: deliver(it, base.repo, branch, settings, terminal),
+            )
         settings = settings_for(chosen, settings)
         result, record = take_turn(
             chosen, records.read(key, TaskRecord) or TaskRecord(), base, settings, terminal
@@ -137,26 +146,3 @@ def task(name: str, directory: Path, flags: dict[str, Any], *, as_json: bool) ->
         return result
 
     return finish(terminal, work)
-
-
-def _upgrade_task(chosen: Task, key: str, base: Snapshot, settings: Settings, terminal: Terminal) -> Result:
-    """One commit for each upgrade, each on top of the last."""
-    from dengine_action.node.outdated import Outdated
-    from dengine_action.run.records import Records, TaskRecord
-    from dengine_action.run.upgrades import upgrading
-    from dengine_action.run.upgrades.tasks import due, each_in_turn, remembering
-
-    repo, records, branch = base.repo, Records(base.repo), base.repo.current_branch()
-    terminal.step("Asking the registry for newer releases")
-    upgrades, record = due(chosen, records.read(key, TaskRecord) or TaskRecord(), base, settings)
-
-    def carry_out(it: Outdated) -> Result:
-        nonlocal record
-        head = Snapshot(repo, repo.head())
-        result = guarded(lambda: upgrading.upgrade(it.wishes, head, settings, terminal, tuple(chosen.files)))
-        result = deliver(result, repo, branch, settings, terminal)
-        record = remembering(record, it, result)
-        records.write(key, record)
-        return result
-
-    return each_in_turn(upgrades, chosen.limit, carry_out)

@@ -34,7 +34,8 @@ def take_turn(
     record = replace(record, request=task.wording, signature=signature)
     unfinished = record.unfinished if is_same_task else {}
     if task.upgrade:
-        result = upgrade([Wish.parse("upgrade", it) for it in task.upgrade], base, settings, observer)
+        wishes = [Wish.parse("upgrade", it) for it in task.upgrade]
+        result = upgrade(wishes, base, settings, observer, tuple(task.files))
         # Every other upgrade changes the manifest, and is no reason to pay for this one again.
         return result, replace(record, inputs=_inputs_of(result, result.shown or [_MANIFEST], base))
     if not task.goes_by_files:

@@ -59,6 +59,16 @@ def test_a_failed_upgrade_keeps_one_issue_and_is_not_paid_for_again(shop, model)
     assert (model.kinds, len(shop.issues), shop.pulls) == (["propose"], 1, [])
 
 
+def test_a_failed_upgrade_keeps_its_issue_while_there_is_no_room_for_it(shop, model):
+    shop.push("main", settings(majors={"upgrade": ["calm", "store"], "limit": 2}))
+    model.says(propose="NO_CHANGE I cannot.")
+    assert shop.night(task="majors").outcome == "red"
+    shop.push("main", settings(majors={"upgrade": ["calm", "store"], "limit": 1}))
+
+    assert shop.night(task="majors").outcome == "no_change"
+    assert [(it["state"], "`store`" in it["body"]) for it in shop.issues] == [("open", True)]
+
+
 def test_upgrade_is_a_command_only_where_each_word_is_a_dependency(shop, model):
     issue = shop.open_issue()
 

@@ -1,57 +1,67 @@
-"""The `upgrade` task: which upgrades are due, and what its record must remember so that none is repeated."""
+"""The `upgrade` task: each outdated package is a task of its own, with its own record."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from dengine_action.node.outdated import Outdated, outdated
 from dengine_action.result import Receipt, Result, counted
-from dengine_action.run.records import TaskRecord, task_signature
+from dengine_action.run.job import Observer
+from dengine_action.run.records import Records, TaskRecord, task_key
+from dengine_action.run.stopping import guarded
+from dengine_action.run.tasks import take_turn, would_end_alike
 from dengine_action.settings import Settings, Task
 from dengine_action.workspace.snapshot import Snapshot
 
-_BOT_BRANCH = re.compile(r"(?:dependabot[/_-]npm_and_yarn|renovate)[/_-](.*)")
-_IN_A_TITLE = re.compile(
-    r"(?i)\b(?:bump|update|pin|replace)s? (?:dependency )?(\S+?(?:(?:,| and|, and) \S+?)*)"
-    r"(?: (?:from|to|in|with|requirement|monorepo)\b|$)"
-)
-# Where each bot lists the packages of a group: the rows of a table, and Dependabot's sentences.
-_IN_A_BODY = re.compile(r"(?m)^\| *\[?([^\s\]|]+)[\] ]|^Updates `([^`]+)`")
+
+def task_for(upgrade: Outdated, task: Task) -> Task:
+    return Task(upgrade=[*map(str, upgrade.wishes)], files=task.files)
 
 
-def is_open_elsewhere(package: str, branch: str, title: str, body: str = "") -> bool:
-    """Whether this PR is Renovate's or Dependabot's for the package. A group's are in the body."""
-    if not (bots := _BOT_BRANCH.fullmatch(branch)):
-        return False
-    named = [name for it in _IN_A_TITLE.findall(title) for name in re.split(r",? and |, ", it)]
-    named += [row or sentence for row, sentence in _IN_A_BODY.findall(body)]
-    if named:
-        return package in named
-    # The title follows a template of the user's own.
-    plain = re.escape(package.removeprefix("@")).replace("/", "[/_-]")
-    return bool(re.fullmatch(rf"(?:major-|npm-)?{plain}-(?:v?\d[\w.-]*|monorepo|vulnerability)", bots[1]))
+def key_for(upgrade: Outdated, key: str) -> str:
+    return f"{prefix_of(key)}{task_key(upgrade.name).removeprefix('task-')}"
 
 
-def due(
-    task: Task, record: TaskRecord, base: Snapshot, settings: Settings
-) -> tuple[list[Outdated], TaskRecord]:
-    """Those that have not been tried. A changed task or setting gives the failed ones another turn."""
-    if (signature := task_signature(task, settings)) != record.signature:
-        record = replace(record.reopened(record.failures), signature=signature, failures={})
-    found = outdated(task.upgrade, base, settings.command_timeout)
-    return [it for it in found if record.progress.get(it.name) != [it.bumps[0].new]], record
+def prefix_of(key: str) -> str:
+    return f"{key}--"
 
 
-def remembering(record: TaskRecord, upgrade: Outdated, result: Result) -> TaskRecord:
-    """A failure that cost nothing, or that may pass, is simply tried again."""
-    has_passed = result.outcome in ("green", "held")
-    if not has_passed and (result.retryable or not result.receipt.calls):
-        return record
-    failures = {name: why for name, why in record.failures.items() if name != upgrade.name}
-    failures |= {} if has_passed else {upgrade.name: result.message}
-    return replace(
-        record, progress=record.progress | {upgrade.name: [upgrade.bumps[0].new]}, failures=failures
-    )
+def commit_each(
+    task: Task,
+    key: str,
+    base: Snapshot,
+    settings: Settings,
+    observer: Observer,
+    deliver: Callable[[Result], Result],
+) -> Result:
+    """In a checkout: each upgrade that is due starts from where `deliver` left the last."""
+    repo, records = base.repo, Records(base.repo)
+
+    def record_of(upgrade: Outdated) -> TaskRecord:
+        return records.read(key_for(upgrade, key), TaskRecord) or TaskRecord()
+
+    def is_due(upgrade: Outdated) -> bool:
+        own, last = task_for(upgrade, task), record_of(upgrade)
+        was_delivered = last.request == own.wording and _has_passed(last.result)
+        return not (was_delivered or would_end_alike(own, last, base, settings))
+
+    def carry_out(upgrade: Outdated) -> Result:
+        head = Snapshot(repo, repo.head())
+        result, record = take_turn(task_for(upgrade, task), record_of(upgrade), head, settings, observer)
+        result = deliver(result)
+        records.write(key_for(upgrade, key), replace(record, result=result))
+        return result
+
+    observer.step("Asking the registry for newer releases")
+    due = [*filter(is_due, outdated(task.upgrade, base, settings.command_timeout))]
+    return each_in_turn(due, task.limit, lambda it: guarded(lambda: carry_out(it)))
+
+
+def _has_passed(result: Result) -> bool:
+    return result.outcome in ("green", "held")
+
+
+def counts_against_the_limit(result: Result) -> bool:
+    return _has_passed(result) or bool(result.receipt.calls)
 
 
 def each_in_turn(upgrades: Sequence[Outdated], limit: int, carry_out: Callable[[Outdated], Result]) -> Result:
@@ -59,13 +69,13 @@ def each_in_turn(upgrades: Sequence[Outdated], limit: int, carry_out: Callable[[
     results: dict[Outdated, Result] = {}
     for upgrade in upgrades:
         result = results[upgrade] = carry_out(upgrade)
-        limit -= result.outcome in ("green", "held") or bool(result.receipt.calls)
+        limit -= counts_against_the_limit(result)
         if not limit or result.was_interrupted:
             break
     if not results:
         return Result("no_change", "No upgrade is due.")
     worst = max(results.values(), key=lambda it: (it.exit_code, it.outcome != "no_change"))
-    passed = sum(it.outcome in ("green", "held") for it in results.values())
+    passed = sum(map(_has_passed, results.values()))
     lines = [f"{', '.join(map(str, it.bumps))}: {result.message}" for it, result in results.items()]
     message = "\n".join([f"{passed} of {counted(len(results), 'upgrade')} passed.", *lines])
     receipt = Receipt.total([it.receipt for it in results.values()])

@@ -57,13 +57,20 @@ def with_newer_tools(
     def may_move(name: str) -> bool:
         return name not in chosen and not is_held_back(name)
 
-    for trial in _trials(gate, red.draft.snapshot, bumps, may_move):
+    too_old = {""} if _fails_to_parse(red) else set()
+    for versions in _trials(gate, red.draft.snapshot, bumps, may_move):
+        # No types help a compiler that cannot parse the package, and each trial takes an install.
+        if versions[_COMPILER] in too_old:
+            continue
+        trial = [Wish("upgrade", name, it) for name, it in versions.items() if it]
         observer.step(f"Trying {' and '.join(map(str, trial))}")
         # A version that cannot be installed or run here is no help.
         with suppress(Refusal, Failure):
             granted = granted_by(gate, red.draft.snapshot, trial)
             if all(may_move(it.name) for it in granted.bumps):
                 tried = _judged(red, granted, Drafter(gate, settings))
+                if _fails_to_parse(tried) and not versions[_NODE_TYPES]:
+                    too_old.add(versions[_COMPILER])
                 best = (tried, granted.bumps) if _is_better(tried, best[0]) else best
         if not in_packages(open_findings(best[0])):
             break
@@ -72,8 +79,8 @@ def with_newer_tools(
 
 def _trials(
     gate: Gate, snapshot: Snapshot, bumps: Sequence[Bump], may_move: Callable[[str], bool]
-) -> Iterator[list[Wish]]:
-    """At most five, the nearest first."""
+) -> Iterator[dict[str, str]]:
+    """At most five, the nearest first. A tool that stays has no version."""
     choices: dict[str, list[str]] = {name: [""] for name in TOOLS}
 
     def ask(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
@@ -96,7 +103,7 @@ def _trials(
     with suppress(Refusal, Failure):
         gate.mend(ask, snapshot)
     for versions in filter(any, product(*choices.values())):
-        yield [Wish("upgrade", name, it) for name, it in zip(TOOLS, versions, strict=True) if it]
+        yield dict(zip(TOOLS, versions, strict=True))
 
 
 def _judged(red: Attempt, granted: Granted, drafter: Drafter) -> Attempt:
@@ -112,6 +119,10 @@ def _judged(red: Attempt, granted: Granted, drafter: Drafter) -> Attempt:
     )
     verdict, draft = drafter.judged(drafter.mended(draft))
     return replace(red, draft=draft, verdict=verdict, judged=draft.snapshot)
+
+
+def _fails_to_parse(attempt: Attempt) -> bool:
+    return any(map(is_of_syntax, in_packages(open_findings(attempt))))
 
 
 def _is_better(tried: Attempt, best: Attempt) -> bool:
