@@ -17,6 +17,10 @@ def handle_event() -> int:
 
     def work() -> Result:
         name, event = runner.variable("GITHUB_EVENT_NAME"), runner.read_event()
+        if runner.given("fill_store").lower() == "true":
+            from dengine_action.github.filling import fill_store
+
+            return fill_store(event)
         if runner.given("request") and runner.given("task"):
             raise Failure("Give the `request` input or the `task` input, not both.")
         fixes_failed_run = (

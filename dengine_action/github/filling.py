@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from dengine_action.github.site import open_forge, open_site
+from dengine_action.github.forge import open_forge
+from dengine_action.github.site import open_site
 from dengine_action.node.clean_room import sandbox_for_installs
 from dengine_action.node.dependencies import install_root
 from dengine_action.node.installing import Installer
