@@ -79,7 +79,8 @@ def _timed(launch: Launch) -> tuple[subprocess.CompletedProcess[str], float]:
         done = subprocess.run(
             launch.command,
             cwd=launch.folder,
-            env=clean_environment(**launch.variables),
+            # Without bytecode, a tool in Python would compile its own source in every run.
+            env=clean_environment(PYTHONDONTWRITEBYTECODE=None, **launch.variables),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
