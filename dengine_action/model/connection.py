@@ -10,14 +10,18 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
-import openai
 
 from dengine_action.model.complaints import Complaint, Passing
 from dengine_action.model.responses import BrokenOff
 from dengine_action.model.session import endpoint_of
+from dengine_action.plumbing.deferring import defer
 from dengine_action.plumbing.retrying import seconds_in
 from dengine_action.result import CallKind, Failure
 from dengine_action.settings import Settings
+
+# The classes for each of the API's objects are three quarters of the library's import.
+defer("openai.types", "openai.types.responses")
+import openai  # noqa: E402
 
 MAX_RESPONSE_BYTES = 64_000_000
 """A stream wraps each token in some 300 bytes."""
