@@ -91,7 +91,7 @@ def _fast_forward(repo: Repo, result: Result, is_held: bool) -> str:
     # Before any file is written: on a full disk, no branch could be made afterwards.
     branch = None if is_held else _hold(repo, result)
     try:
-        with files_restored_on_failure(repo, result.change.files):
+        with files_restored_on_failure(repo, str(result.change.base), result.change.files):
             repo.git("merge", *flags, str(result.change.commit))
     except GitFailure as failure:
         return f"Git would not merge it ({' '.join(failure.log.split())[:300]})."
@@ -105,17 +105,17 @@ def _fast_forward(repo: Repo, result: Result, is_held: bool) -> str:
 def _hold(repo: Repo, result: Result) -> str:
     words = re.findall(r"[a-z0-9]+", result.change.title.lower())
     name = "-".join(["-".join(words)[:40].strip("-") or "change", str(result.change.commit)[:7]])
-    # A branch called dengine would block the whole dengine/ folder.
-    branch = f"dengine-{name}" if repo.commit_of("refs/heads/dengine") else f"dengine/{name}"
     commit = str(result.change.commit)
-    try:
-        if repo.commit_of(f"refs/heads/{branch}") != commit:
+    # A branch called dengine would block the whole dengine/ folder.
+    for branch in (f"dengine/{name}", f"dengine-{name}"):
+        try:
             repo.git("update-ref", f"refs/heads/{branch}", commit)
-    except GitFailure as failure:
-        raise Failure(
-            f"The gate passed, but no branch could be made ({failure}). Keep it with: git merge {commit}"
-        ) from None
-    return branch
+        except GitFailure as failure:
+            why = str(failure)
+            if repo.commit_of(f"refs/heads/{branch}") != commit:
+                continue
+        return branch
+    raise Failure(f"The gate passed, but no branch could be made ({why}). Keep it with: git merge {commit}")
 
 
 def is_as_held(branch: str, commit: str) -> bool:

@@ -11,9 +11,9 @@ from dengine_action.workspace.repo import Repo
 
 
 @contextmanager
-def files_restored_on_failure(repo: Repo, paths: Sequence[str]) -> Iterator[None]:
+def files_restored_on_failure(repo: Repo, head: str, paths: Sequence[str]) -> Iterator[None]:
     """Git replaces a file and never writes into it, so a hard link keeps the old one. It needs the lock."""
-    head, folder = repo.head(), repo.git_dir / "dengine-merge"
+    folder = repo.git_dir / "dengine-merge"
     files = [repo.checkout / path for path in paths]
     new = [file for file in files if not _is_a_file(file)]
     links = {file: folder / str(number) for number, file in enumerate(files) if _is_a_file(file)}
