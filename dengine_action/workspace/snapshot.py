@@ -95,8 +95,21 @@ class Snapshot:
             yield path, text
 
     def mentioning(self, word: str) -> list[str]:
-        found = self.repo.git.ask("grep", "-lzwFI", "--no-color", "-e", word, self.revision) or ""
-        return [row.split(":", 1)[1] for row in found.split("\0")[:-1]]
+        return self._searched("-wF", word)
+
+    def matching(self, pattern: str) -> list[str]:
+        """The files with a line that matches a POSIX extended pattern."""
+        return self._searched("-E", pattern)
+
+    @cached_property
+    def _searches(self) -> dict[tuple[str, str], str]:
+        return {}
+
+    def _searched(self, how: str, text: str) -> list[str]:
+        if (how, text) not in self._searches:
+            search = ("grep", "-lzI", how, "--no-color", "-e", text, self.revision)
+            self._searches[how, text] = self.repo.git.ask(*search) or ""
+        return [row.split(":", 1)[1] for row in self._searches[how, text].split("\0")[:-1]]
 
     def changed(self, changes: Changes, origins: Mapping[str, str] = {}) -> "Snapshot":
         """`origins` maps a moved file to its old path, whose mode it keeps."""

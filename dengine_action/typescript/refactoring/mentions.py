@@ -63,7 +63,7 @@ def mentions_of(target: str, path: str, text: str, layout: Layout) -> Iterator[M
     name = posixpath.basename(without_extension(target))
     imports = {it.end for it in paths_in(without_examples(path, text))} if path.endswith(_MARKUP) else set()
     for found in re.finditer(rf"(?<![\w.@$~+-]){re.escape(name)}((?:\.\w+)*)(?![\w/*-])", text):
-        before = text[max(found.start() - _LONGEST_PATH, 0) : found.start()].rpartition("\n")[2]
+        before = _line_before(text, found.start())
         folder = _PATH_SO_FAR.search(before) if before.endswith("/") else None
         if folder is None and not found[1]:
             continue
@@ -71,9 +71,13 @@ def mentions_of(target: str, path: str, text: str, layout: Layout) -> Iterator[M
         token = Specifier(before[len(lead) :] + found[0], found.start() - len(before) + len(lead))
         reading = _Reading(target, path, token.written.removesuffix(found[1]), found[1], lead, layout)
         if reading.is_its_output():
-            yield Mention(path, token, _is_prose(path, text, token.start, lead), None)
+            yield Mention(path, token, is_prose_at(path, text, token.start), None)
         elif token.end not in imports and not _is_public_name(path, text, token) and reading.may_mean_it():
-            yield Mention(path, token, _is_prose(path, text, token.start, lead), reading.safe_base())
+            yield Mention(path, token, is_prose_at(path, text, token.start), reading.safe_base())
+
+
+def _line_before(text: str, offset: int) -> str:
+    return text[max(offset - _LONGEST_PATH, 0) : offset].rpartition("\n")[2]
 
 
 def _is_public_name(path: str, text: str, token: Specifier) -> bool:
@@ -81,7 +85,8 @@ def _is_public_name(path: str, text: str, token: Specifier) -> bool:
     return path.endswith("package.json") and text.startswith('":', token.end) and token.written[:2] == "./"
 
 
-def _is_prose(path: str, text: str, start: int, lead: str) -> bool:
+def is_prose_at(path: str, text: str, start: int) -> bool:
+    lead = _line_before(text, start)
     if _PROSE.search(path) or (lead.endswith(":") and text.startswith("//", start)):
         return True
     if is_parsable(path, text):

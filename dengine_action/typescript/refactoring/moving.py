@@ -16,6 +16,7 @@ from dengine_action.typescript.refactoring.mentions import (
     mentions_of,
     without_examples,
 )
+from dengine_action.typescript.refactoring.patterns import check_patterns_still_match
 from dengine_action.typescript.refactoring.spellings import leads_to, spelling
 from dengine_action.typescript.refactoring.text_edits import edited_files
 from dengine_action.workspace.paths import join, relative
@@ -30,6 +31,7 @@ _MOST_LISTED = 10
 def move(server: LanguageServer, layout: Layout, old: str, new: str) -> Snapshot:
     if (role := role_of(old, layout)) and role != role_of(new, layout):
         raise Refusal(f"{role[0]} finds {old} by its place alone, and would not find it at {new}.")
+    check_patterns_still_match(old, new, layout)
     after = _moved(server, layout, old, new)
     for companion, place in companions(old, new, layout).items():
         if place in after and place != companion:

@@ -10,6 +10,7 @@ from dengine_action.source.layout import Layout
 from dengine_action.typescript.refactoring import moving, renaming
 from dengine_action.typescript.refactoring.imports import ImportFixer
 from dengine_action.typescript.refactoring.language_server import LanguageServer
+from dengine_action.typescript.refactoring.narrowing import narrowed_to
 from dengine_action.typescript.refactoring.requests import ImportAction, Move, Recipe, Rename
 from dengine_action.typescript.refactoring.starting import server_for
 from dengine_action.typescript.refactoring.text_edits import with_edits
@@ -43,8 +44,11 @@ class Refactorings:
 
     def _rename(self, snapshot: Snapshot, path: str, old: str, new: str) -> Snapshot:
         for home in renaming.homes_of(self._layout(snapshot), path, old, new):
-            with self._server(snapshot, [home]) as server:
-                snapshot = snapshot.changed(renaming.rename(server, self._layout(snapshot), home, old, new))
+            layout, worktree = self._layout(snapshot), self._bench.worktree
+            users = {*snapshot.mentioning(old), *snapshot.mentioning(new)}
+            self._bench.prepare_for_editing(snapshot, [home])
+            with narrowed_to(users, layout, worktree), server_for(home, layout, worktree) as server:
+                snapshot = snapshot.changed(renaming.rename(server, layout, home, old, new))
         return snapshot
 
     def _move(self, snapshot: Snapshot, old: str, new: str) -> Snapshot:

@@ -13,8 +13,14 @@ from dengine_action.typescript.refactoring.conventions import companions
 from dengine_action.typescript.refactoring.import_syntax import spliced
 from dengine_action.typescript.refactoring.imports import scripts_mentioning
 from dengine_action.typescript.refactoring.language_server import LanguageServer
-from dengine_action.typescript.refactoring.leftovers import missed_user, outside_reader, shadowing_barrel
+from dengine_action.typescript.refactoring.leftovers import (
+    exporters_of,
+    missed_user,
+    outside_reader,
+    shadowing_barrel,
+)
 from dengine_action.typescript.refactoring.mentions import without_examples
+from dengine_action.typescript.refactoring.mocks import with_mocks_renamed
 from dengine_action.typescript.refactoring.text_edits import Position, TextEdit, edited_files, position_of
 from dengine_action.workspace.git import decode, encode
 from dengine_action.workspace.snapshot import Snapshot
@@ -98,7 +104,12 @@ def rename(server: LanguageServer, layout: Layout, path: str, old: str, new: str
     for file in sorted(marked.keys() | remarked.keys()):
         if _uses(file, marked) != _uses(file, remarked) or _becomes_html(file, marked.get(file, ""), new):
             raise _collision(new, file)
-    return renamed
+    exporters = exporters_of(layout, marked, path, old, _MARK)
+    after = {
+        it: with_mocks_renamed(it, text, exporters, old, new, layout)
+        for it, text in (texts | renamed).items()
+    }
+    return {file: text for file, text in after.items() if text != snapshot.text(file)}
 
 
 def _with_key_spelt_out(path: str, text: str, name: str) -> str:
