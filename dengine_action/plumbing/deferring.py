@@ -17,7 +17,7 @@ def _defer(name: str) -> None:
     parent, _, child = name.rpartition(".")
     # Asked for a dotted name, `find_spec` would import the parent.
     above = find_spec(parent) if parent else None
-    spec = PathFinder.find_spec(name, above and above.submodule_search_locations)
+    spec = PathFinder.find_spec(name, above.submodule_search_locations if above else None)
     if spec is None or (loader := spec.loader) is None:
         return
     package = sys.modules[name] = module_from_spec(spec)
