@@ -122,6 +122,18 @@ class Forge:
             return any(rule["type"] == "required_signatures" for rule in self.rules_for(branch).result())
         return False
 
+    def log_of(self, branch: str, count: int) -> list[tuple[str, str]]:
+        """Each commit's author and message, newest first. Nothing, if the forge will not say."""
+        size = (
+            f"limit={count}&stat=false&verification=false&files=false"
+            if self.is_gitea
+            else f"per_page={count}"
+        )
+        with suppress(ForgeFailure):
+            commits = [it["commit"] for it in self.get(f"/commits?sha={quote(branch, safe='')}&{size}")]
+            return [((it["author"] or {}).get("name", ""), it["message"]) for it in commits]
+        return []
+
     def ours_with(self, marker: str, path: str, **filters: str) -> Json | None:
         return self.ours_among(self.pages(path, **filters), marker)
 

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from dengine_action.plumbing.retrying import retrying
 from dengine_action.plumbing.safety import basic_credentials
 from dengine_action.result import Failure
+from dengine_action.run.history import Log, ShallowRepo
 from dengine_action.workspace.git import Git, GitFailure
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.scratch import scratch_folder
@@ -165,7 +166,9 @@ def _may_pass(failure: Failure) -> bool:
 
 
 @contextmanager
-def open_remote(workspace: Path, working_directory: str, url: str, token: str) -> Iterator[Remote]:
+def open_remote(
+    workspace: Path, working_directory: str, url: str, token: str, log: Callable[[], Log]
+) -> Iterator[Remote]:
     workspace = workspace.resolve()
     folder = (workspace / working_directory).resolve()
     if not folder.is_relative_to(workspace):
@@ -182,9 +185,8 @@ def open_remote(workspace: Path, working_directory: str, url: str, token: str) -
         git = Git(scratch, identity)
         git("init", "--quiet", "--template=")
         _copy_objects(checkout / ".git", scratch / ".git")
-        yield Remote(
-            Repo(git, scratch / ".git", checkout, "/".join(folder.relative_to(checkout).parts)), url, token
-        )
+        inner = "/".join(folder.relative_to(checkout).parts)
+        yield Remote(ShallowRepo(git, scratch / ".git", checkout, inner, log), url, token)
 
 
 def _copy_objects(theirs: Path, ours: Path) -> None:

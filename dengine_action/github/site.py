@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from dengine_action.github import runner
+from dengine_action.github.background import meanwhile
 from dengine_action.github.forge import Forge
 from dengine_action.github.remote import Cause, PushRefused, Remote, open_remote
 from dengine_action.result import Failure
+from dengine_action.run.history import MOST_COMMITS
 from dengine_action.run.job import Observer
 from dengine_action.run.records import NAMESPACE, Record, Records
 from dengine_action.settings import FLAT_SETTINGS, Settings, load_settings
@@ -83,8 +85,7 @@ class Site:
 @contextmanager
 def open_site(forge: Forge, event: dict[str, Any]) -> Iterator[Site]:
     default_branch = (event.get("repository") or {}).get("default_branch") or forge.get("")["default_branch"]
-    workspace = Path(runner.variable("GITHUB_WORKSPACE"))
-    with open_remote(
-        workspace, runner.given("working_directory"), runner.repo_url(), runner.token()
-    ) as remote:
+    log = meanwhile(lambda: forge.log_of(default_branch, MOST_COMMITS))
+    workspace, folder = Path(runner.variable("GITHUB_WORKSPACE")), runner.given("working_directory")
+    with open_remote(workspace, folder, runner.repo_url(), runner.token(), log.result) as remote:
         yield Site(forge, remote, Records(remote.repo), default_branch)

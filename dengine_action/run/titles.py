@@ -7,6 +7,7 @@ from functools import cached_property
 
 from dengine_action.model.prompts import TITLE_LENGTH
 from dengine_action.plumbing.safety import inert, without_trailers
+from dengine_action.run.history import recent_messages
 from dengine_action.source.kinds import is_changeset, is_test
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -17,7 +18,6 @@ _BY_VERB = {
     "refactor": "refactor|rename|move|extract|simplify|inline|split|replace|convert|remove|organi[sz]e|use",
 }
 _ENFORCERS = re.compile(r"commitlint|semantic-release|release-please|semantic-pull-request")
-_MOST_COMMITS = 40
 _REQUEST_CHARS = 2_000
 
 
@@ -48,13 +48,7 @@ class Convention:
 
     @cached_property
     def _messages(self) -> list[str]:
-        """People's, newest first. A merge holds the PR's title in its body."""
-        log = ("log", "-z", f"-{_MOST_COMMITS}", "--no-show-signature", "--format=%an%n%B")
-        rows = (
-            it.partition("\n") for it in self._snapshot.repo.git.paths(*log, self._snapshot.revision, "--")
-        )
-        said = (re.sub(r"\AMerge .*\s*", "", message) for author, _, message in rows if "[bot]" not in author)
-        return [message for message in said if message.strip()]
+        return recent_messages(self._snapshot)
 
     def _text_of(self, *paths: str) -> str:
         return "\n".join(text for _, text in self._snapshot.texts(paths))

@@ -6,7 +6,7 @@ from dengine_action.github.writing import messages
 from dengine_action.github.writing.pull_template import filled
 from dengine_action.github.writing.regions import region, rewritten
 from dengine_action.result import Evidence, Result
-from tests.support.repos import LIMIT, RAISE, block
+from tests.support.repos import LIMIT, RAISE, block, git
 
 TEMPLATE = """<!-- Thanks! -->
 ## Type of change
@@ -127,3 +127,18 @@ def test_fix_names_the_job_that_failed_for_another_reason(on_either, model):
     assert (job.outcome, model.kinds) == ("no_change", []) and "CI failed in `e2e` for" in project.replies(
         pull
     )[-1]
+
+
+@pytest.mark.slow
+def test_the_convention_comes_from_the_history_that_a_shallow_clone_lacks(on_either, model):
+    project = on_either
+    for message in ("feat: a", "fix: b", "fix: c", "v2\n\nSigned-off-by: Ada <ada@example.com>"):
+        git(project.clone, "commit", "--quiet", "--allow-empty", "-m", message)
+    git(project.clone, "push", "--quiet", "origin", "main")
+    model.says(propose=f"TITLE Allow two\n{RAISE}")
+
+    job = project.command(project.open_issue(), "/dengine raise the limit --file src/a.ts")
+
+    project.show(job.outputs["branch"], "src/a.ts")
+    assert project.pulls[0]["title"] == "feat: allow two"
+    assert "Signed-off-by" not in git(project.clone, "log", "-1", "--format=%B", "FETCH_HEAD")

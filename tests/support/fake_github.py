@@ -9,7 +9,7 @@ from base64 import b64encode
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from itertools import count, islice
 from urllib.parse import parse_qsl, urlsplit
 
 import requests
@@ -323,6 +323,12 @@ class FakeGitHub:
         pull["reviews"] = {"nodes": [it for it in self._reviews if it["number"] == number]}
         return {"data": {"repository": {"pullRequest": pull}}}
 
+    @route("GET", "/commits")
+    def _list_commits(self, query, **_):
+        rows = git(self.bare, "log", "-z", "--format=%an%n%B", f"refs/heads/{query['sha']}").split("\0")
+        commits = (_listed_commit(*row.split("\n", 1)) for row in rows if "\n" in row)
+        return [*islice(commits, int(query["per_page"]))]
+
     @route("GET", "/commits/{ref}/check-runs")
     def _check_runs(self, ref, **_):
         if self.check_runs is None:
@@ -393,6 +399,12 @@ def _hunk_to(diff, side, line):
     header, *rows = diff[diff.index("\n@@") + 1 :].split("\n")
     on_that_side = [at for at, row in enumerate(rows) if row[:1] != ("+" if side == "LEFT" else "-")]
     return "\n".join([header, *rows[: on_that_side[line - 1] + 1]])
+
+
+def _listed_commit(author, message):
+    (listed,) = example("commit-items")
+    listed["commit"] |= {"message": message, "author": listed["commit"]["author"] | {"name": author}}
+    return listed
 
 
 def _within_limit(body):
