@@ -1,23 +1,20 @@
-# GitHub rebuilds this for every job, so it pulls one image and compiles nothing native.
+# Outside a release, GitHub rebuilds this for every job, so it pulls one image and compiles nothing native.
 # Python is Debian's: the python image ships its standard library without bytecode, which slows each start.
 ARG NODE_IMAGE=node:26-trixie-slim
-FROM ${NODE_IMAGE}
+FROM ${NODE_IMAGE} AS build
 
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-      -o Dpkg::Options::=--force-unsafe-io ca-certificates git python3 python3-pip-whl \
- && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
+      -o Dpkg::Options::=--force-unsafe-io binutils ca-certificates git python3 python3-pip-whl
 
 # For repos that name no version. One in `packageManager` is fetched when the job runs.
-RUN npm install --global --force --loglevel=error --ignore-scripts --no-audit --no-fund --cache /tmp/npm \
-      pnpm@10.34.11 yarn@1.22.22 \
- && rm -rf /tmp/*
+RUN npm install --global --prefix /usr/local --force --loglevel=error --ignore-scripts --no-audit --no-fund \
+      pnpm@10.34.11 yarn@1.22.22
 
 # The action starts as root, as GitHub requires, and runs the repo's code as this user.
 # The runner mounts its folders under /github and the Docker socket under /run, so both are closed to it.
-ENV DENGINE_SANDBOX_UID=54917 LANG=C.UTF-8
-RUN groupadd --gid "$DENGINE_SANDBOX_UID" sandbox \
- && useradd --uid "$DENGINE_SANDBOX_UID" --gid sandbox --no-log-init --no-create-home sandbox \
+RUN groupadd --gid 54917 sandbox \
+ && useradd --uid 54917 --gid sandbox --no-log-init --no-create-home sandbox \
  && mkdir --mode 700 /github \
  && chmod 700 /run
 
@@ -25,8 +22,7 @@ COPY requirements.lock /opt/dengine/
 RUN python3 -m venv --without-pip /opt/dengine \
  && PYTHONPATH="$(echo /usr/share/python-wheels/pip-*.whl)" /opt/dengine/bin/python -m pip install \
       --quiet --no-cache-dir --no-compile --no-deps --only-binary :all: \
-      --require-hashes --requirement /opt/dengine/requirements.lock \
- && python3 -m compileall -q -j 0 /opt/dengine/lib
+      --require-hashes --requirement /opt/dengine/requirements.lock
 
 # Copied, not built: a build would fetch a backend that the lock file does not hash.
 COPY pyproject.toml /opt/dengine/src/
@@ -36,8 +32,15 @@ RUN cd /opt/dengine/lib/python3*/site-packages \
  && mkdir dengine_action.dist-info \
  && sed -n 's/^name = "\(.*\)"/Name: \1/p; s/^version = "\(.*\)"/Version: \1/p' /opt/dengine/src/pyproject.toml \
       > dengine_action.dist-info/METADATA \
- && python3 -m compileall -q -j 0 /opt/dengine/src \
+ && python3 -m compileall -q -j 0 -x /pygments/lexers/ /opt/dengine/lib /opt/dengine/src \
  && printf '#!/opt/dengine/bin/python -I\nimport dengine_action.__main__\n' > /usr/local/bin/dengine \
  && chmod 755 /usr/local/bin/dengine
 
+COPY scripts/trim-image /tmp/
+RUN sh /tmp/trim-image
+
+# One new layer, since a file that is removed from the base's layers would still be pulled.
+FROM scratch
+COPY --from=build / /
+ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8 DENGINE_SANDBOX_UID=54917
 ENTRYPOINT ["dengine", "action"]

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from tests.image.container import cancel, running_image
+from tests.image.scripted_model import PROPOSAL, SHOP
 from tests.support.gitea import running_gitea
-from tests.support.repos import API_KEY, BREAK, LIMIT, RAISE, commit, git, make_repo, write
+from tests.support.repos import API_KEY, BREAK, LIMIT, RAISE, commit, git, make_repo, repo_of_ours, write
 
 RUNNER_UID = os.geteuid() or 1001
 CHECKOUT_TOKEN = "persisted-by-checkout-7c1e"
@@ -62,8 +63,11 @@ class Job:
         make_repo(self.origin, files, compiler=None)
         subprocess.run(LOCKERS[manager].split(), cwd=self.origin, check=True)
         commit(self.origin, message="Lock")
+        self.clone(self.origin, installed)
+
+    def clone(self, origin, installed=False):
         url = self.gitea.create_repo(self.name)
-        git(self.origin, "push", url, "main")
+        git(origin, "push", url, "main")
         git(self.folder, "clone", "--depth=1", url, self.workspace)
         git(self.workspace, "remote", "set-url", "origin", re.sub("//.*@", "//", url))
         # Where actions/checkout persists its token: in .git/config before v6, then in the runner's folder.
@@ -166,6 +170,22 @@ def test_the_probe_finds_the_secrets_when_the_sandbox_is_off(job, model):
     model.says(propose=RAISE)
     job.run(INPUT_TEST_COMMAND="node probe.cjs", DENGINE_SANDBOX_UID="")
     assert job.leaks() == EXPOSED
+
+
+def test_trimming_left_what_the_action_and_a_repos_commands_use(job, model):
+    job.check_out()
+    model.says(propose=RAISE)
+    write(job.folder, {"probe/tools.sh": Path(__file__).with_name("tools.sh").read_text()})
+    result = job.run(INPUT_TEST_COMMAND="sh /probe/tools.sh")
+    assert (result["outcome"], job.read("probe/tools.log")) == ("green", "All there.\n")
+
+
+def test_the_self_tests_step_holds_its_change(job, model):
+    job.clone(repo_of_ours(job.origin))
+    model.says(select=f"{SHOP}/src/cart.ts", propose=PROPOSAL)
+    inputs = {"INPUT_REQUEST": "Add a greeting", "INPUT_WORKING_DIRECTORY": SHOP, "INPUT_MODE": "shadow"}
+    result = job.run(GITHUB_EVENT_NAME="push", **inputs)
+    assert (result["outcome"], result["files"]) == ("held", [f"{SHOP}/src/greeting.ts"])
 
 
 def test_a_red_change_opens_no_pr(job, model):

@@ -16,6 +16,11 @@ def _output(*command):
 @contextmanager
 def running_image(mounts, variables):
     """Yields the engine's process. The network is the host's, for its loopback."""
+    if os.environ.get("STAND_IN"):
+        # That base holds this machine's certificate authorities, but a base's variables are not kept.
+        variables |= dict.fromkeys(
+            ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt"
+        )
     engine, image, name = os.environ["ENGINE"], os.environ["IMAGE"], f"dengine-{uuid.uuid4().hex}"
     options = [
         "--network",

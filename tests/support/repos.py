@@ -106,6 +106,13 @@ def make_repo(folder, files=None, compiler=7, links=None):
     return folder
 
 
+def repo_of_ours(folder, changes=None):
+    """This project's files as they now stand, in a repo of their own."""
+    paths = git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines()
+    ours = {path: (ROOT / path).read_bytes() for path in paths if (ROOT / path).is_file()}
+    return make_repo(folder, dict.fromkeys(DEFAULT_FILES) | ours | (changes or {}), compiler=None)
+
+
 def shop_files():
     return {str(file.relative_to(SHOP)): file.read_bytes() for file in SHOP.rglob("*") if file.is_file()}
 
