@@ -35,6 +35,8 @@ jobs:
       - uses: actions/setup-node@820762786026740c76f36085b0efc47a31fe5020 # v7.0.0
         with:
           node-version-file: .nvmrc
+          # It would be saved after the model's code has run, and your other workflows would restore it.
+          package-manager-cache: false
       # D-Engine reuses these, native builds included, unless a PR has another lock file.
       - run: npm ci
       - run: pipx install "git+https://github.com/OWNER/d-engine@v1"

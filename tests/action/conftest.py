@@ -1,18 +1,12 @@
-import os
-
 import pytest
 
 from tests.support.fake_github import running_fake_github
-from tests.support.gitea import GITEA, running_gitea
+from tests.support.gitea import running_gitea
 from tests.support.project import Project
 
 
 @pytest.fixture(scope="session")
 def gitea(tmp_path_factory):
-    if not GITEA.exists():
-        (pytest.fail if os.environ.get("REQUIRE_GITEA") else pytest.skip)(
-            "Gitea is missing: scripts/setup installs it with micromamba"
-        )
     with running_gitea(tmp_path_factory.mktemp("gitea")) as server:
         yield server
 

@@ -1,10 +1,12 @@
 """A real forge on loopback."""
 
+import os
 import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 
+import pytest
 import requests
 
 from tests.support.repos import ROOT, clean_environment
@@ -62,8 +64,15 @@ class Gitea:
         return f"{self.server_url}/owner/{name}.git".replace("://", f"://owner:{self.tokens['owner']}@")
 
 
+def require(program):
+    if not program.exists():
+        give_up = pytest.fail if os.environ.get("REQUIRE_GITEA") else pytest.skip
+        give_up(f"{program.name} is missing: scripts/setup installs it with micromamba")
+
+
 @contextmanager
 def running_gitea(folder):
+    require(GITEA)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

@@ -1,0 +1,55 @@
+import ctypes
+import fcntl
+import socket
+import struct
+from pathlib import Path
+
+import pytest
+
+from tests.support.gitea import require, running_gitea
+from tests.support.project import Project
+from tests.support.registry import open_registry, repo_on
+from tests.support.repos import RAISE
+from tests.workflows.act import ACT, Runner
+
+_CLONE_NEWNET, _SIOCSIFFLAGS, _IFF_UP = 0x40000000, 0x8914, 1
+
+
+@pytest.fixture(scope="module")
+def loopback_only():
+    """A network with no way out, where we may make one: act looks up a route to the internet at start."""
+    libc, network = ctypes.CDLL(None), Path("/proc/thread-self/ns/net")
+    if not network.exists():
+        pytest.skip("The action runs on Linux runners only.")
+    with network.open() as usual:
+        is_apart = libc.unshare(_CLONE_NEWNET) == 0
+        if is_apart:
+            with socket.socket() as control:
+                fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        yield
+        assert not is_apart or libc.setns(usual.fileno(), _CLONE_NEWNET) == 0
+
+
+@pytest.fixture(scope="module")
+def gitea(loopback_only, tmp_path_factory):
+    require(ACT)
+    with running_gitea(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
+
+
+@pytest.fixture
+def registry(gitea, tmp_path, monkeypatch):
+    monkeypatch.setenv("NPM_CONFIG_CACHE", str(tmp_path / "npm-cache"))
+    monkeypatch.setenv("NPM_CONFIG_UPDATE_NOTIFIER", "false")
+    with open_registry(tmp_path, monkeypatch) as served:
+        yield served
+
+
+@pytest.fixture
+def project(gitea, registry, model, tmp_path):
+    return Project(gitea, model.says(propose=RAISE), tmp_path, repo_on(registry, tmp_path, "npm", {}))
+
+
+@pytest.fixture
+def runner(project):
+    return Runner(project)
