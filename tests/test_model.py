@@ -69,6 +69,16 @@ def test_the_request_carries_the_key_the_cap_and_the_extra_body(model):
     }
 
 
+def test_what_the_environment_holds_for_openai_reaches_no_other_server(model, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer private\nGateway-Key: private")
+    monkeypatch.setenv("OPENAI_ORG_ID", "private")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "private")
+
+    session_for(model, llm_api_key="a key that has no client yet").ask(PROMPT)
+
+    assert "private" not in str(model.requests[0].handler.headers)
+
+
 def test_refused_parameters_are_changed_once_and_the_cap_is_never_lost(model):
     def strict(request):
         if "max_tokens" in request.body:

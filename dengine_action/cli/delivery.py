@@ -1,12 +1,12 @@
 """Brings a gated commit into the user's checkout, or holds it on a branch. It never touches their work."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from dengine_action.cli.holding import hold, keep
 from dengine_action.cli.merging import files_restored_on_failure
-from dengine_action.result import Change, Failure, Result
+from dengine_action.result import Result
 from dengine_action.run.job import Observer
 from dengine_action.run.stopping import guarded
 from dengine_action.settings import Settings
@@ -14,7 +14,6 @@ from dengine_action.workspace.git import GitFailure
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 
-KEPT = "kept-"
 _MOST_REPLAYS = 5
 _UNFINISHED_OPERATIONS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
@@ -31,7 +30,7 @@ def deliver(
     if result.outcome in ("no_change", "red") and _uncommitted(repo):
         return result.noting("A run starts from HEAD: uncommitted work was not seen.")
     if result.change.lacks:
-        return _kept(result, repo)
+        return keep(result, repo)
     if result.outcome not in ("green", "held"):
         return result
     obstacle = "It was not audited." if result.outcome == "held" else ""
@@ -57,18 +56,9 @@ def deliver(
             obstacle += f" {replayed.message}"
             break
         result = replayed
-    name = held_on or _hold(repo, result)
+    name = held_on or hold(repo, result)
     message = f"{result.message} {obstacle} The change waits on a branch; merge it with: dengine apply {name}"
     return replace(result.on(name), outcome="held", message=message)
-
-
-def _kept(result: Result, repo: Repo) -> Result:
-    from dengine_action.run.records import Record, Records, digest
-
-    key = f"{KEPT}{digest(result.change.diff, result.change.wishes)[:7]}"
-    Records(repo).write(key, Record(request=result.change.title, result=result))
-    how = f"dengine apply {key} {result.change.missing_options}"
-    return replace(result, message=f"{result.message} The edits are kept; finish them for free with: {how}")
 
 
 def _obstacle(repo: Repo, branch: str | None) -> str:
@@ -89,7 +79,7 @@ def _fast_forward(repo: Repo, result: Result, is_held: bool) -> str:
         return f"Uncommitted work in {', '.join(in_the_way[:5])} is in the way: commit or stash it."
     flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", "--no-squash")
     # Before any file is written: on a full disk, no branch could be made afterwards.
-    branch = None if is_held else _hold(repo, result)
+    branch = None if is_held else hold(repo, result)
     try:
         with files_restored_on_failure(repo, str(result.change.base), result.change.files):
             repo.git("merge", *flags, str(result.change.commit))
@@ -100,40 +90,3 @@ def _fast_forward(repo: Repo, result: Result, is_held: bool) -> str:
             if branch and repo.head() == result.change.commit:
                 repo.git("update-ref", "-d", f"refs/heads/{branch}")
     return ""
-
-
-def _hold(repo: Repo, result: Result) -> str:
-    words = re.findall(r"[a-z0-9]+", result.change.title.lower())
-    name = "-".join(["-".join(words)[:40].strip("-") or "change", str(result.change.commit)[:7]])
-    commit = str(result.change.commit)
-    # A branch called dengine would block the whole dengine/ folder.
-    for branch in (f"dengine/{name}", f"dengine-{name}"):
-        try:
-            repo.git("update-ref", f"refs/heads/{branch}", commit)
-        except GitFailure as failure:
-            why = str(failure)
-            if repo.commit_of(f"refs/heads/{branch}") != commit:
-                continue
-        return branch
-    raise Failure(f"The gate passed, but no branch could be made ({why}). Keep it with: git merge {commit}")
-
-
-def is_as_held(branch: str, commit: str) -> bool:
-    """The name ends in the held commit, so it shows whether anyone has added to the branch."""
-    return branch.startswith("dengine") and branch.endswith(f"-{commit[:7]}")
-
-
-def held_change(repo: Repo, branch: str) -> Result:
-    commit = repo.commit_of(branch)
-    if commit is None:
-        held = repo.git("for-each-ref", "--format=%(refname:short)", "refs/heads/dengine/").split()
-        raise Failure(
-            f"There is no branch {branch}. "
-            + (f"Held changes: {', '.join(held)}" if held else "No change is held.")
-        )
-    base = repo.commit_of(f"{commit}^")
-    follows_head = base and repo.git.ask("merge-base", "--is-ancestor", base, "HEAD") is not None
-    if not (base and (is_as_held(branch, commit) or (follows_head and "dengine" in branch))):
-        raise Failure(f"{branch} is not one held change: it has other commits. Merge it with git.")
-    title = repo.git("log", "-1", "--no-show-signature", "--format=%s", commit)
-    return Result("green", "The gate passed.", change=Change(title, base=base, commit=commit)).on(branch)

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ _allow = click.option(
     "--allow", multiple=True, metavar="WHAT", help="A protected path, `suppressions` or `dependencies`."
 )
 _yes = click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
+_needless_yes = click.option("--yes", "-y", is_flag=True, expose_value=False, help="It never asks.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 
 
@@ -71,57 +73,55 @@ def dengine() -> None:
 @dengine.command()
 @click.argument("request", nargs=-1)
 @_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _yes, _json, _verbose)
-def run(
-    request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
-) -> int:
+def run(request: tuple[str, ...], files: tuple[str, ...], **options: Any) -> int:
     """Make a change, gate it, and commit it. The request `fix` mends what the checks find."""
     from dengine_action.cli import commands
 
-    return commands.run(" ".join(request), repo, files, flags, yes=yes, as_json=as_json)
+    return commands.carry_out(partial(commands.run, " ".join(request), files), **options)
 
 
 @dengine.command()
 @click.argument("request", nargs=-1, required=True)
-@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _yes, _json, _verbose)
-def plan(
-    request: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
-) -> int:
+@_options(
+    _repo, _files, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _needless_yes, _json, _verbose
+)
+def plan(request: tuple[str, ...], files: tuple[str, ...], **options: Any) -> int:
     """Show the selection, why, and the token ceiling."""
     from dengine_action.cli import commands
 
-    return commands.plan(" ".join(request), repo, files, flags, as_json=as_json)
+    return commands.carry_out(partial(commands.plan, " ".join(request), files), **options)
 
 
 @dengine.command()
 @click.argument("packages", nargs=-1, required=True, metavar="NAME[@VERSION]...")
-@_options(_repo, _files, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _yes, _json, _verbose)
-def upgrade(
-    packages: tuple[str, ...], repo: Path, files: tuple[str, ...], yes: bool, as_json: bool, **flags: Any
-) -> int:
+@_options(
+    _repo, _files, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _needless_yes, _json, _verbose
+)
+def upgrade(packages: tuple[str, ...], files: tuple[str, ...], **options: Any) -> int:
     """Upgrade packages, mend what breaks, and commit it."""
     from dengine_action.cli import commands
 
-    return commands.upgrade(packages, repo, files, flags, as_json=as_json)
+    return commands.carry_out(partial(commands.upgrade, packages, files), **options)
 
 
 @dengine.command()
 @click.argument("branch")
-@_options(_repo, _gate, _checks, _allow, _yes, _json, _verbose)
-def apply(branch: str, repo: Path, yes: bool, as_json: bool, **flags: Any) -> int:
+@_options(_repo, _gate, _checks, _allow, _needless_yes, _json, _verbose)
+def apply(branch: str, **options: Any) -> int:
     """Merge a held change, after gating it again. With --allow, finish a kept one."""
     from dengine_action.cli import commands
 
-    return commands.apply(branch, repo, flags, as_json=as_json)
+    return commands.carry_out(partial(commands.apply, branch), mode="fast", **options)
 
 
 @dengine.command()
 @click.argument("name")
 @_options(_repo, _mode, _max_repairs, _max_tokens, _gate, _checks, _allow, _json, _verbose)
-def task(name: str, repo: Path, as_json: bool, **flags: Any) -> int:
+def task(name: str, **options: Any) -> int:
     """Run one task of .dengine.yml here."""
     from dengine_action.cli import commands
 
-    return commands.task(name, repo, flags, as_json=as_json)
+    return commands.carry_out(partial(commands.task, name), **options)
 
 
 @dengine.command()

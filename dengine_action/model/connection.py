@@ -31,6 +31,8 @@ _NEVER_SENT = (
     *(httpx2.UnsupportedProtocol, httpx2.LocalProtocolError),
 )
 _DOCKER_HOST = "172.17.0.1"
+_FOR_OPENAI_ALONE = ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
+"""The library makes headers of these variables, for any server."""
 _connecting = threading.Lock()
 
 
@@ -46,6 +48,8 @@ def post(settings: Settings, kind: CallKind, body: dict[str, Any]) -> str:
     """The raw response. Raises TimeoutError at llm_timeout."""
     key, authority = settings.llm_api_key.get_secret_value().strip(), os.environ.get("LLM_CA_CERT", "")
     with _connecting:
+        for name in () if urlsplit(settings.llm_base_url).hostname == "api.openai.com" else _FOR_OPENAI_ALONE:
+            os.environ.pop(name, None)
         client, loop = _connect(key, authority.strip())
     # The typed resource is slow to import, and cannot type the error pages that some servers send with 200.
     request = client.post(

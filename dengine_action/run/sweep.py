@@ -77,6 +77,7 @@ def sweep(
     else:
         jobs = {path: resumed(_job_for(path, task), unfinished.get(path), base) for path in batch}
         with open_gate(base, settings) as gate:
+            base.preload(it for path in batch for it in gate.layout.imports_of(path, base.text(path)))
             green, endings = Batch(jobs, gate, settings).run()
             result = summed_up(green, endings, jobs[batch[0]], gate, settings)
     after = Snapshot(base.repo, commit) if (commit := result.change.commit) else base

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from dengine_action.plumbing.globs import matcher
 from dengine_action.result import Refusal
 from dengine_action.source.kinds import CODE, is_vendored, without_extension
 from dengine_action.source.layout import Layout
@@ -21,6 +20,8 @@ _OWN_FOLDER = r"(?:__dirname|import\.meta\.dirname)"
 
 def check_patterns_still_match(old: str, new: str, layout: Layout) -> None:
     """A tool's config is left out: its globs say what a folder is for, and a move may mean to change that."""
+    from dengine_action.plumbing.globs import matcher
+
     found = layout.snapshot.matching(_LINES_WITH_A_PATTERN)
     programs = (it for it in found if it.endswith(CODE) and not (is_vendored(it) or is_config_script(it)))
     for path, text in layout.snapshot.texts(it for it in programs if it != old):
