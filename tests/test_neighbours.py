@@ -2,7 +2,7 @@
 
 import pytest
 
-from dengine_action.context.neighbours import is_runnable_test, may_change_behaviour
+from dengine_action.context.neighbours import deserves_a_test, is_runnable_test
 from dengine_action.context.request import Request
 from dengine_action.model.session import Session
 from dengine_action.run.briefing import Briefing
@@ -143,7 +143,7 @@ def test_no_test_is_paid_for_where_none_is_wanted(tested, words, file, job):
     ],
 )
 def test_only_a_plain_case_is_taken_to_change_no_behaviour(words, may):
-    assert may_change_behaviour(words) is may
+    assert deserves_a_test(words) is may
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ from benchmarks.tools import DEngine
 pytestmark = pytest.mark.slow
 
 
-def test_all_ten_tasks_are_right_within_700_tokens_on_average():
+def test_all_ten_tasks_are_right_within_560_tokens_on_average():
     runs = [run_task(DEngine(), task) for task in TASKS.values()]
     assert len(runs) == 10
     assert {run.task: run.fault for run in runs if not run.is_right} == {}
-    assert 0 < fmean(run.tokens for run in runs) <= 700
+    assert 0 < fmean(run.tokens for run in runs) <= 560
 
 
 def test_a_wrong_reply_that_compiles_fails_its_check():

@@ -65,7 +65,7 @@ _GOES_ON = re.compile(r"\b(?:and|then|also) (?:make|fix|add|change|return|throw|
 _SAYS_NOTHING = {"index", "src", "lib", "test", "tests", "spec", "packages", "main"}
 
 
-def may_change_behaviour(command: str) -> bool:
+def deserves_a_test(command: str) -> bool:
     """Only a plain case is ruled out, since a needless test costs less than a missing one."""
     command = command.strip().rstrip(".")
     return not _CHANGES_NO_BEHAVIOUR.match(command) or bool(_GOES_ON.search(command))

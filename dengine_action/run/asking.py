@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
 
 from dengine_action.context.picks import Pick, merged
 from dengine_action.context.view import View
 from dengine_action.model.prompts import Prompt, build_prompt, usable_directives
+from dengine_action.plumbing.turns import in_turns
 from dengine_action.result import CallKind, Finding
 from dengine_action.run.job import Job
 from dengine_action.run.suspects import clues_in
@@ -35,8 +35,8 @@ def edit_prompt(
         repeats=pointed >= _FILES_THAT_MAKE_A_PATTERN,
     )
     allowed = [it for it in settings.allow if it not in ALLOWANCES]
-    if kind == "repair":
-        directives -= {"TITLE"} if values.get("diff") else set()
+    if values.get("diff"):
+        directives.discard("TITLE")
     return build_prompt(kind, view=view, request=asked, directives=directives, allowed=allowed, **values)
 
 
@@ -47,9 +47,9 @@ def foremost(findings: Sequence[Finding]) -> list[Finding]:
     by_cause: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings:
         by_cause.setdefault(_cause_of(finding), []).append(finding)
-    in_turn = chain.from_iterable(zip_longest(*sorted(by_cause.values(), key=len, reverse=True)))
+    in_turn = in_turns(sorted(by_cause.values(), key=len, reverse=True))
     # Old lint errors may stay, so they must not crowd out the rest.
-    chosen = set(sorted(filter(None, in_turn), key=lambda it: it.kind == "lint")[:MOST_ERRORS])
+    chosen = set(sorted(in_turn, key=lambda it: it.kind == "lint")[:MOST_ERRORS])
     return [finding for finding in findings if finding in chosen]
 
 

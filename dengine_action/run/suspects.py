@@ -24,9 +24,13 @@ _STACK_FRAME = re.compile(r"(?m)^\s*(?:at|\u276f) .*")
 
 def clues_in(failed: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
     """The lines in their stacks, and those that write a rare name which a test got without asking for it."""
-    in_stacks = mentioned_picks("\n".join(it.message for it in failed), snapshot)[:_MOST_FILES]
-    in_stacks = [replace(it, why="in a failed test's stack", only_these_parts=True) for it in in_stacks]
+    in_stacks = (replace(it, only_these_parts=True) for it in _in_stacks(failed, snapshot))
     return [*in_stacks, *merged(_holders_of_names(failed, snapshot))[:_MOST_CLUES]]
+
+
+def _in_stacks(failed: Sequence[Finding], snapshot: Snapshot) -> list[Pick]:
+    picks = mentioned_picks("\n".join(it.message for it in failed), snapshot)[:_MOST_FILES]
+    return [replace(it, why="in a failed test's stack") for it in picks]
 
 
 def _holders_of_names(failed: Sequence[Finding], snapshot: Snapshot) -> Iterator[Pick]:
@@ -55,7 +59,7 @@ def _sources_with(name: str, snapshot: Snapshot) -> list[str]:
 def picks_behind(findings: Sequence[Finding], changed: Collection[str], layout: Layout) -> list[Pick]:
     """Its stack, and what it imports, nearest first. Where a PR has `changed` some of that, only those."""
     snapshot, failed = layout.snapshot, [it for it in findings if it.kind == "tests"]
-    in_stacks = mentioned_picks("\n".join(it.message for it in failed), snapshot)[:_MOST_FILES]
+    in_stacks = _in_stacks(failed, snapshot)
     reached = [*dict.fromkeys([*(it.file for it in failed if it.file), *(it.path for it in in_stacks)])]
     for path in reached:
         if snapshot.is_readable(path) and len(reached) < _MOST_FILES_READ:
