@@ -47,9 +47,9 @@ def foremost(findings: Sequence[Finding]) -> list[Finding]:
     by_cause: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings:
         by_cause.setdefault(_cause_of(finding), []).append(finding)
-    in_turn = in_turns(sorted(by_cause.values(), key=len, reverse=True))
+    causes = sorted(by_cause.values(), key=len, reverse=True)
     # Old lint errors may stay, so they must not crowd out the rest.
-    chosen = set(sorted(in_turn, key=lambda it: it.kind == "lint")[:MOST_ERRORS])
+    chosen = set(sorted(in_turns(causes), key=lambda it: it.kind == "lint")[:MOST_ERRORS])
     return [finding for finding in findings if finding in chosen]
 
 
