@@ -18,6 +18,12 @@ RUN groupadd --gid 54917 sandbox \
  && mkdir --mode 700 /github \
  && chmod 700 /run
 
+# An install that holds a registry token runs as a second user, which runs none of the repo's code.
+# Package managers read settings from every folder above a project, so the work is not done under /tmp.
+RUN groupadd --gid 54918 installer \
+ && useradd --uid 54918 --gid installer --no-log-init --no-create-home installer \
+ && mkdir --mode 711 /var/lib/dengine
+
 COPY requirements.lock /opt/dengine/
 RUN python3 -m venv --without-pip /opt/dengine \
  && PYTHONPATH="$(echo /usr/share/python-wheels/pip-*.whl)" /opt/dengine/bin/python -m pip install \
@@ -42,5 +48,6 @@ RUN sh /tmp/trim-image
 # One new layer, since a file that is removed from the base's layers would still be pulled.
 FROM scratch
 COPY --from=build / /
-ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8 DENGINE_SANDBOX_UID=54917
+ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8 \
+    DENGINE_SANDBOX_UID=54917 DENGINE_INSTALL_UID=54918 TMPDIR=/var/lib/dengine
 ENTRYPOINT ["dengine", "action"]

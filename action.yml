@@ -25,6 +25,8 @@ inputs:
     description: The project's folder, where it is not the repo's root.
   label:
     description: "The issue label that works as a command. Unset: `dengine`."
+  fill_store:
+    description: "`true` only downloads the default branch's packages to $RUNNER_TEMP/dengine-store.tar, for actions/cache."
   mode:
     description: What follows a green gate. `fast`, `verify` or `shadow`.
   gate:

@@ -33,6 +33,13 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      # The packages that package-store.yml saved, if you use it.
+      - uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        if: ${{ !github.event.pull_request }} # A review would get the PR's own cache, which its code can write.
+        with:
+          path: ${{ runner.temp }}/dengine-store.tar
+          key: dengine-${{ runner.arch }}
+          restore-keys: dengine-${{ runner.arch }}-
       - uses: OWNER/d-engine@v1
         with:
           llm_api_key: ${{ secrets.LLM_API_KEY }}

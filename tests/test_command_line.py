@@ -249,7 +249,7 @@ def test_init_overwrites_nothing_and_doctor_says_how_to_fix_each_thing(repo, mod
     assert dengine(repo, "doctor", model=model).status == 0
     commit(repo, {".dengine.yml": "draft: true\n", "src/b.ts": "export const b: string = 1;\n"})
 
-    assert dengine(repo, "init").stdout.count("Kept") == 2
+    assert dengine(repo, "init").stdout.count("Kept") == 3
     ill = dengine(repo, "doctor")
     assert ill.status == 2 and all(said in ill.stdout for said in ("no-new-errors", "TS2322", "LLM_API_KEY"))
 

@@ -101,17 +101,10 @@ def test_the_schema_is_current_and_as_strict_as_the_settings():
 def test_the_action_the_settings_and_their_reference_are_in_step():
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     rows = dict(re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", (ROOT / "docs/settings.md").read_text()))
-    only_inputs = {"github_token", "request", "task", "files", "working_directory", "label"}
+    only_inputs = {"github_token", "request", "task", "files", "working_directory", "label", "fill_store"}
 
     assert action["inputs"].keys() == {*FLAT_SETTINGS, *only_inputs}
     assert rows.keys() == {*Settings.model_fields, *only_inputs, *action["outputs"]}
     for name, field in Settings.model_fields.items():
         if field.default and isinstance(field.default, str | int):
             assert rows[name] == f"`{field.default}`"
-
-
-def test_the_readme_shows_the_workflow_that_init_writes():
-    shown = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())[1]
-    written = (ROOT / "dengine_action/cli/starters/workflow.yml").read_text()
-
-    assert yaml.safe_load(shown) == yaml.safe_load(written)

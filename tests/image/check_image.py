@@ -104,6 +104,7 @@ class Job:
             "GITHUB_EVENT_NAME": "issue_comment",
             "GITHUB_EVENT_PATH": "/github/workflow/event.json",
             "GITHUB_WORKSPACE": "/github/workspace",
+            "RUNNER_TEMP": "/github/runner_temp",
             "GITHUB_OUTPUT": "/github/file_commands/output",
             "GITHUB_REPOSITORY": f"owner/{self.name}",
             "GITHUB_API_URL": self.gitea.api_url,
@@ -170,6 +171,7 @@ def test_the_probe_finds_the_secrets_when_the_sandbox_is_off(job, model):
     model.says(propose=RAISE)
     job.run(INPUT_TEST_COMMAND="node probe.cjs", DENGINE_SANDBOX_UID="")
     assert job.leaks() == EXPOSED
+    assert "DENGINE_INSTALL_UID=54918" in json.loads(job.read("probe/seen.json"))["parent_environment"]
 
 
 def test_trimming_left_what_the_action_and_a_repos_commands_use(job, model):
@@ -186,6 +188,18 @@ def test_the_self_tests_step_holds_its_change(job, model):
     inputs = {"INPUT_REQUEST": "Add a greeting", "INPUT_WORKING_DIRECTORY": SHOP, "INPUT_MODE": "shadow"}
     result = job.run(GITHUB_EVENT_NAME="push", **inputs)
     assert (result["outcome"], result["files"]) == ("held", [f"{SHOP}/src/greeting.ts"])
+
+
+def test_the_store_belongs_to_the_runner_and_serves_the_next_job(job, model):
+    job.check_out()
+    assert job.run(INPUT_FILL_STORE="true")["outcome"] == "no_change"
+    archive = job.folder / "runner_temp/dengine-store.tar"
+    filled = archive.read_bytes()
+    assert archive.stat().st_uid == RUNNER_UID and REGISTRY_TOKEN.encode() not in filled
+    write(job.folder, {"file_commands/output": ""})
+    model.says(propose=RAISE)
+    assert job.run(NPM_CONFIG_OFFLINE="true")["outcome"] == "green"
+    assert archive.read_bytes() == filled
 
 
 def test_a_red_change_opens_no_pr(job, model):

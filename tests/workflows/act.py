@@ -5,6 +5,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 import yaml
 
@@ -24,19 +25,23 @@ require("node:fs").appendFileSync(process.env.GITHUB_OUTPUT, `token=${token}\\n`
 """
 
 
-def node_action(source, **metadata):
-    described = {"name": "Stand-in", "description": "Runs on the host."} | metadata
-    return {
-        "action.yml": yaml.safe_dump(described | {"runs": {"using": "node20", "main": "main.cjs"}}),
-        "main.cjs": source,
-    }
+_CACHE = Path(__file__).with_name("cache.cjs").read_text()
 
 
-ON_THE_HOST = node_action(_ENTRY_POINT, **ACTION)
+def node_action(main, post=None, metadata=None):
+    scripts = {"main": main} | ({"post": post} if post else {})
+    runs = {"using": "node20", "post-if": "success()"} | {stage: f"{stage}.cjs" for stage in scripts}
+    described = (metadata or {"name": "Stand-in"}) | {"runs": runs}
+    return {"action.yml": yaml.safe_dump(described)} | {f"{stage}.cjs": it for stage, it in scripts.items()}
+
+
+ON_THE_HOST = node_action(_ENTRY_POINT, metadata=ACTION)
 STAND_INS = {
     "OWNER/d-engine": ON_THE_HOST,
     # There is no App, so its key is taken for the token.
     "actions/create-github-app-token": node_action(_APP_TOKEN),
+    "actions/cache": node_action(f"{_CACHE}restore();", post=f"{_CACHE}save();")
+    | {f"restore/{name}": text for name, text in node_action(f"{_CACHE}restore();").items()},
     "actions/setup-node": node_action(""),
 }
 PROGRAMS = {
@@ -109,7 +114,7 @@ class Runner:
             *(f"--secret={secret}={value}" for secret, value in secrets.items()),
             *(
                 f"--local-repository={action}@{ref}={self.actions[action]}"
-                for action, ref in re.findall(r"uses: ([\w/-]+)@(\S+)", workflow)
+                for action, ref in re.findall(r"uses: ([\w-]+/[\w-]+)[\w/]*@(\S+)", workflow)
                 if action in self.actions
             ),
         ]

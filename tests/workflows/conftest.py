@@ -42,6 +42,7 @@ def registry(gitea, tmp_path, monkeypatch):
     monkeypatch.setenv("NPM_CONFIG_CACHE", str(tmp_path / "npm-cache"))
     monkeypatch.setenv("NPM_CONFIG_UPDATE_NOTIFIER", "false")
     with open_registry(tmp_path, monkeypatch) as served:
+        served.cache_control = "max-age=0"
         yield served
 
 

@@ -1,7 +1,9 @@
 """The README's workflow, each example and the self-test, as they are written, from the event to the PR."""
 
 import json
+import os
 import re
+import shutil
 
 import pytest
 
@@ -19,6 +21,7 @@ FOR_COMMANDS = ["readme", "comments", "app-token", "on-runner"]
 FOR_RED_CI = ["fix-red-ci", "bump-prs"]
 REQUEST = "/dengine raise limit in src/a.ts"
 RAISED = LIMIT.replace("1", "2")
+NIGHT = ("schedule", {"schedule": "23 3 * * *"})
 WRONG = "export const wrong: string = 1;\n"
 
 
@@ -68,7 +71,7 @@ def run(runner, name, event):
 
 
 def test_every_example_is_run_here():
-    assert WORKFLOWS.keys() == {*FOR_COMMANDS, *FOR_RED_CI, "nightly"}
+    assert WORKFLOWS.keys() == {*FOR_COMMANDS, *FOR_RED_CI, "nightly", "package-store"}
 
 
 @pytest.mark.parametrize(
@@ -171,9 +174,7 @@ def test_other_ci_runs_start_no_job(runner, red_ci, otherwise):
 
 
 @exhaustive
-@pytest.mark.parametrize(
-    "event", [("schedule", {"schedule": "23 3 * * *"}), ("workflow_dispatch", {})], ids=str
-)
+@pytest.mark.parametrize("event", [NIGHT, ("workflow_dispatch", {})], ids=["schedule", "by-hand"])
 def test_each_nightly_task_gets_a_job(runner, project, model, event):
     tasks = {name: {"request": f"Add src/{name}.ts beside src/a.ts"} for name in ("first", "second")}
     project.push("main", {".dengine.yml": json.dumps({"tasks": tasks})})
@@ -185,9 +186,51 @@ def test_each_nightly_task_gets_a_job(runner, project, model, event):
     assert sorted(pull["head"]["ref"] for pull in project.pulls) == [f"dengine/task-{it}" for it in tasks]
 
 
+def push_to(branch):
+    return "push", {"ref": f"refs/heads/{branch}", "repository": {"default_branch": "main"}}
+
+
+@exhaustive
+@pytest.mark.parametrize("name", ["readme", "comments", "app-token", *FOR_RED_CI, "nightly"])
+def test_a_job_downloads_no_package_that_the_store_holds(runner, project, registry, request, name):
+    assert run(runner, "package-store", push_to("main")).outcomes == ["no_change"]
+    project.push("main", {".dengine.yml": "tasks: {limit: {request: Raise limit in src/a.ts}}\n"})
+    event = (
+        NIGHT
+        if name == "nightly"
+        else request.getfixturevalue("red_ci")
+        if name in FOR_RED_CI
+        else comment(project)
+    )
+    shutil.rmtree(os.environ["NPM_CONFIG_CACHE"])
+    registry.requests.clear()
+
+    assert (run(runner, name, event).outcomes[-1], registry.requests) == ("green", [])
+
+
+@exhaustive
+def test_a_review_restores_no_cache(runner, project, registry):
+    run(runner, "package-store", push_to("main"))
+    shutil.rmtree(os.environ["NPM_CONFIG_CACHE"])
+    registry.requests.clear()
+
+    assert runner.run(README, review(project)).outcomes == ["green"]
+    assert "typescript/-/typescript-7.1.2.tgz" in registry.requests
+
+
+@exhaustive
+def test_the_store_is_filled_once_for_each_lock_file_of_the_default_branch(runner, project):
+    assert run(runner, "package-store", push_to("work")).jobs == {}
+    assert run(runner, "package-store", NIGHT).outcomes == ["no_change"]
+    again = run(runner, "package-store", ("workflow_dispatch", push_to("main")[1]))
+    assert (again.jobs, again.outcomes) == ({"store": "success"}, [])
+    project.push("main", {"package-lock.json": project.show("main", "package-lock.json") + "\n"})
+    assert run(runner, "package-store", push_to("main")).outcomes == ["no_change"]
+
+
 @exhaustive
 def test_a_night_with_no_tasks_ends_at_the_list(runner):
-    ran = run(runner, "nightly", ("schedule", {"schedule": "23 3 * * *"}))
+    ran = run(runner, "nightly", NIGHT)
 
     assert (ran.status, ran.jobs) == (0, {"list": "success"})
 
