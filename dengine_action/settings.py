@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from dengine_action.plumbing.uids import sandbox_uid
 from dengine_action.result import CheckKind, Failure
 
 SETTINGS_FILES = (".dengine.yml", ".dengine.yaml")
@@ -44,7 +45,12 @@ Command = Annotated[str, BeforeValidator(lambda it: str(it).lower() if isinstanc
 
 class _Section(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        defer_build=True,
     )
 
     @model_validator(mode="before")
@@ -129,13 +135,17 @@ class RepoSettings(_Section):
             raise ValueError(
                 f"{min(reserved)!r} is set by D-Engine; max_output_tokens changes the output cap"
             )
+        try:
+            json.dumps(body, allow_nan=False)
+        except TypeError:
+            raise ValueError("it must be plain JSON, so put a date in quotes") from None
         return body
 
     def runs(self, kind: CheckKind) -> bool:
         """Tests run the model's code, so they are on by themselves only where that has a uid of its own."""
         if kind == "types" or (kind == "tests" and self.test_command):
             return True
-        return kind in self.checks if self.checks else kind == "lint" or "DENGINE_SANDBOX_UID" in os.environ
+        return kind in self.checks if self.checks else kind == "lint" or bool(sandbox_uid())
 
     def task_named(self, name: str) -> Task:
         if name not in self.tasks:

@@ -10,7 +10,11 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from dengine_action.node.runtimes import _pinned
+from dengine_action.source.layout import Layout
 from dengine_action.typescript.compiler import ARCHITECTURES
+from dengine_action.workspace.repo import Repo
+from dengine_action.workspace.snapshot import Snapshot
 from tests.support.repos import RAISE, commit, run, write
 
 NAME = f"node-v99.1.0-{sys.platform}-{ARCHITECTURES.get(platform.machine(), platform.machine())}"
@@ -53,3 +57,16 @@ def test_tests_run_on_the_node_that_the_repo_pins(repo, model, mirror, is_intact
     assert ("runs on pinned" in said, "does not match its checksum" in said) == (is_intact, not is_intact), (
         ran
     )
+
+
+def test_the_pin_as_people_save_it(repo):
+    files = {
+        "a/.nvmrc": "v22.11.0\r\n".encode("utf-16"),
+        "b/.nvmrc": "# Ours\n\n  V22.11  # until spring\n",
+        "c/.nvmrc": "mirror=elsewhere\n22",
+        "d/.node-version": "22.11.0\r\n".encode("utf-8-sig"),
+        "e/.tool-versions": "python 3.13.0\nnodejs\t22.11.0\n",
+    }
+    head = commit(repo, files)
+    layout = Layout(Snapshot(Repo.containing(repo), head))
+    assert {folder: _pinned(folder, layout) for folder in "abcde"} == dict.fromkeys("abcde", "22")

@@ -77,6 +77,8 @@ def test_the_file_as_people_save_it(content):
         ("gate: strict\ngate: no-new-errors\n", "line 2: gate is set twice"),
         ("tasks:\n\ta: b\n", "spaces, not tabs"),
         ("max_tokens: lots\n", "max_tokens: .*integer"),
+        ("command_timeout: .inf\n", "command_timeout: .*finite"),
+        ("llm_extra_body: {since: 2027-01-01}\n", "llm_extra_body: .*date in quotes"),
         ("- gate\n", "key: value"),
         ("llm_extra_body: {max_tokens: 999999}\n", "max_output_tokens"),
         ("llm_api_key: hush\n", "may not set llm_api_key"),
@@ -87,6 +89,13 @@ def test_the_file_as_people_save_it(content):
 def test_a_mistake_is_named(content, said):
     with pytest.raises(Failure, match=said):
         loaded(content)
+
+
+@pytest.mark.parametrize(("uid", "we_are", "runs"), [("1", 0, True), ("", 0, False), ("1", 1001, False)])
+def test_tests_are_on_by_default_only_where_they_get_another_uid(uid, we_are, runs, monkeypatch):
+    monkeypatch.setenv("DENGINE_SANDBOX_UID", uid)
+    monkeypatch.setattr("os.geteuid", lambda: we_are)
+    assert loaded("").runs("tests") is runs
 
 
 def test_the_schema_is_current_and_as_strict_as_the_settings():

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import platform
 import re
@@ -19,10 +20,11 @@ from dengine_action.workspace.worktree import Worktree
 
 _DOWNLOADS = "https://nodejs.org/dist"
 _TIMEOUT_SECONDS = 30
+_ALONE_ON_A_LINE = r"^\s*v?([\w./*-]+)\s*(?:#|$)"
 _IN_A_FILE = {
-    ".nvmrc": r"^v?([\w./*-]+)",
-    ".node-version": r"^v?([\w./*-]+)",
-    ".tool-versions": r"^node(?:js)? +v?(\S+)",
+    ".nvmrc": _ALONE_ON_A_LINE,
+    ".node-version": _ALONE_ON_A_LINE,
+    ".tool-versions": r"^\s*node(?:js)?[ \t]+v?(\S+)",
 }
 
 
@@ -47,9 +49,11 @@ def _pinned(folder: str, layout: Layout) -> str:
     """A range, or `lts/NAME`. Any release of a pinned major will do."""
     for place in folders_above(inside(folder)):
         for name, pattern in _IN_A_FILE.items():
-            text = (layout.snapshot.read(join(place, name)) or b"").decode("utf-8-sig", "replace")
+            content = layout.snapshot.read(join(place, name)) or b""
+            # PowerShell's `node -v > .nvmrc` writes UTF-16.
+            text = content.decode(json.detect_encoding(content), "replace").lower()
             if found := re.search(pattern, text, re.MULTILINE):
-                return found[1].partition(".")[0].lower()
+                return found[1].partition(".")[0]
     for manifest in (package.manifest for package in layout.packages.around(folder)):
         if exact := mapping(manifest.get("volta")).get("node"):
             return str(exact).partition(".")[0]
@@ -59,21 +63,22 @@ def _pinned(folder: str, layout: Layout) -> str:
 
 
 def _provided(wanted: str, worktree: Worktree) -> Path | None:
-    from nodesemver import satisfies, valid_range
+    from dengine_action.node.versions import fits
 
-    if not (wanted.startswith("lts/") or valid_range(wanted, False)) or wanted == "lts/*":
+    # These name no release for long: `node`, `stable`, `lts/*`, `lts/-1`.
+    if not re.fullmatch(r"lts/[a-z]+|(?!lts/).*\d.*", wanted):
         return None
     present = worktree.sandbox.run(
         ["node", "-p", "`${process.version} lts/${process.release.lts}`"], worktree.root
     )
     version, _, line = present.tail.lower().partition(" ")
-    if wanted == line or satisfies(version, wanted):
+    if wanted == line or fits(version, wanted):
         return None
     releases = _fetched("index.json").json()
     fitting = (
         it["version"]
         for it in releases
-        if wanted == f"lts/{it['lts']}".lower() or satisfies(it["version"], wanted)
+        if wanted == f"lts/{it['lts']}".lower() or fits(it["version"], wanted)
     )
     if (release := next(fitting, None)) is None:
         raise Failure(f"No release of Node fits {wanted}.")

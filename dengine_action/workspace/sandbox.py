@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import signal
+import stat
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
+from dengine_action.plumbing.uids import install_uid, sandbox_uid
 from dengine_action.result import Failure
 from dengine_action.workspace.process import environment, start
 
@@ -47,11 +49,6 @@ class Finished:
         return self.output[-LOG_TAIL_CHARS:].strip()
 
 
-def _uid_in(variable: str) -> int | None:
-    wanted = os.environ.get(variable)
-    return int(wanted) if wanted and os.geteuid() == 0 else None
-
-
 class Sandbox:
     """Commands may run side by side. Each has a process group of its own, and ends alone."""
 
@@ -60,10 +57,10 @@ class Sandbox:
         self.timeout = timeout
         self.time_limit_passed = f"ran over its time limit of {timeout:g} s (command_timeout)"
         self.tool_folders: list[Path] = []
-        self.uid = uid or _uid_in("DENGINE_SANDBOX_UID")
+        self.uid = uid or sandbox_uid()
         self.installer: Sandbox | None = None
         """Under a uid that runs none of the repo's code, for what holds a secret."""
-        if self.uid and not uid and (second := _uid_in("DENGINE_INSTALL_UID")):
+        if self.uid and not uid and (second := install_uid()):
             self.installer = Sandbox(home.with_name("installer"), timeout, second)
             self.installer.tool_folders = self.tool_folders
         self._running: set[subprocess.Popen[bytes]] = set()
@@ -157,7 +154,7 @@ class Sandbox:
         return Finished(status, output.decode(errors="replace"), next(iter(reasons), ""))
 
     def deadline(self, action: Callable[[], None]) -> threading.Timer:
-        timer = threading.Timer(self.timeout, action)
+        timer = threading.Timer(min(self.timeout, threading.TIMEOUT_MAX), action)
         timer.daemon = True
         timer.start()
         return timer
@@ -181,8 +178,11 @@ class Sandbox:
         os.lchown(folder, self.uid, self.uid)
         for _, folders, files, parent in os.fwalk(folder):
             for name in folders + files:
+                facts = os.lstat(name, dir_fd=parent)
+                # The repo's code may have made a hard link to a file that is not for it.
+                is_shared = facts.st_nlink > 1 and not stat.S_ISDIR(facts.st_mode)
                 # Even a chown to the same owner makes git read the file again.
-                if os.lstat(name, dir_fd=parent).st_uid != self.uid:
+                if facts.st_uid != self.uid and not is_shared:
                     os.chown(name, self.uid, self.uid, dir_fd=parent, follow_symlinks=False)
             folders[:] = [name for name in folders if name != skip]
 

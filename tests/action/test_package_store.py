@@ -2,12 +2,12 @@
 
 import os
 import tarfile
+import tempfile
 from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 
-from dengine_action.github.filling import fill_store
 from dengine_action.node.store import ARCHIVE_NAME
 from tests.support.fake_github import running_fake_github
 from tests.support.installs import (
@@ -20,11 +20,12 @@ from tests.support.installs import (
 )
 from tests.support.project import Project
 from tests.support.registry import TOKEN
-from tests.support.repos import commit, git
+from tests.support.repos import commit, dengine, git
 
 pytestmark = pytest.mark.slow
 
 RUNNER_UID = 1001
+_PASSED_ON = ("NODE_AUTH_TOKEN", "DENGINE_SANDBOX_UID", "DENGINE_INSTALL_UID")
 LOCKS = {"npm": "package-lock.json", "pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock", "bun": "bun.lock"}
 
 
@@ -44,17 +45,18 @@ def archive(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def fill(model, tmp_path, monkeypatch):
+def fill(model, tmp_path):
     """With whatever branch the repo has checked out as the job's workspace."""
 
     def filled(repo, branch="main"):
         with running_fake_github(tmp_path / "github") as forge:
             project, event = Project(forge, model, tmp_path, repo), {"repository": {"default_branch": "main"}}
             git(repo, "checkout", branch)
-            inputs = {"llm_api_key": "", "llm_base_url": "", "llm_model": ""}
-            for name, value in project.runner_variables(tmp_path, repo, ("push", event), inputs).items():
-                monkeypatch.setenv(name, str(value))
-            return fill_store(event)
+            inputs = {"llm_api_key": "", "llm_base_url": "", "llm_model": "", "fill_store": "true"}
+            variables = project.runner_variables(tmp_path, repo, ("push", event), inputs)
+            variables |= {name: value for name, value in os.environ.items() if name in _PASSED_ON}
+            ran = dengine(repo, "action", TMPDIR=tempfile.gettempdir(), **variables)
+            assert ran.status == 0 and "no_change: Stored the packages of main" in ran.stdout, ran
 
     return filled
 
@@ -79,7 +81,7 @@ def test_a_later_job_downloads_nothing_and_cannot_change_what_is_saved(
             os.chown(archive.parent, RUNNER_UID, RUNNER_UID)
         repo = locked_repo(tmp_path / "repo", registry, manager)
 
-        assert fill(repo).outcome == "no_change"
+        fill(repo)
 
         saved = archive.read_bytes()
         assert TOKEN.encode() not in saved
@@ -95,7 +97,7 @@ def test_a_later_job_downloads_nothing_and_cannot_change_what_is_saved(
         assert archive.read_bytes() == saved
 
 
-def test_only_the_default_branch_is_stored_and_no_script_runs(registry, archive, fill, tmp_path, model):
+def test_only_the_default_branch_is_stored_and_no_script_runs(registry, archive, fill, tmp_path):
     registry.publish("@acme/other", "1.0.0", {"index.js": ""})
     manifest = (
         f'{{"scripts": {{"postinstall": "touch {tmp_path}/ran"}}, "dependencies": {{"@acme/money": "1"}}}}'
