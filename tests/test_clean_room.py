@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from dengine_action.node.releases import Releases
 from dengine_action.result import Failure
 from tests.support.installs import (
     INSTALL_UID,
@@ -105,6 +106,13 @@ def test_a_member_sees_the_worktrees_sibling(image, registry, tmp_path):
     with open_bench(repo_with_money(tmp_path / "repo", registry, PNPM, files)) as bench:
         bench.install()
         assert (bench.worktree.root / "a/node_modules/b").resolve() == bench.worktree.root / "b"
+
+
+def test_a_question_to_the_registry_ignores_the_worktrees_settings(image, registry, tmp_path):
+    with open_bench(repo_with_money(tmp_path / "repo", registry, "npm")) as bench:
+        assert bench.shell(f"echo @acme:registry={registry.url}elsewhere/ >> .npmrc").ok
+        assert Releases(bench.worktree, bench.root, bench.snapshot).best("@acme/money").version == "1.0.0"
+    assert set(registry.requests) == {"@acme/money"}
 
 
 def test_node_modules_is_not_moved_through_a_planted_link(image, registry, tmp_path):
