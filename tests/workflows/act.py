@@ -122,6 +122,8 @@ class Runner:
             ACT_DISABLE_VERSION_CHECK=1,
             DOCKER_HOST=f"unix://{folder}/no-docker",
             HOME=folder,
+            # As root, a step's `git config --global` would replace the usual /dev/null with a file.
+            GIT_CONFIG_GLOBAL=folder / ".gitconfig",
             XDG_CONFIG_HOME=None,
             XDG_CACHE_HOME=None,
         )
