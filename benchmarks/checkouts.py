@@ -6,12 +6,14 @@ import subprocess
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import click
 
-from dengine_action.model.recorded import serving
+from dengine_action.model.recorded import Incoming, serving
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT, is_test
 from dengine_action.source.layout import Layout
+from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 from tests.support.model import ScriptedModel
@@ -23,33 +25,50 @@ _ASIDE = re.compile(r"(?:^|/)(?:examples?|docs?|website|playground|templates?|fi
 _STATEMENT = re.compile(r"(?:\A|(?<=\n\n))(?:import|export) [^\n]+\n")
 
 
-def place_to_edit(checkout: Path) -> tuple[str, int, str]:
-    """The most imported source file, and the number and text of its first statement that is unique."""
+class Place(NamedTuple):
+    path: str
+    number: int
+    line: str
+
+
+def place_to_edit(checkout: Path, folder: str = "") -> Place:
+    """The most imported source file, and its first statement that is unique."""
     repo = Repo.containing(checkout)
     layout = Layout(Snapshot(repo, repo.head()))
     sources = [it for it in layout.code_files if it.endswith(TYPESCRIPT) and not it.endswith(DECLARATIONS)]
     for path in sorted(sources, key=lambda it: (-len(layout.importers.get(it, ())), it)):
-        text = "" if is_test(path) or _ASIDE.search(path) else layout.snapshot.text(path)
+        is_aside = is_test(path) or _ASIDE.search(path) or not is_within(path, folder)
+        text = "" if is_aside else layout.snapshot.text(path)
         for found in _STATEMENT.finditer(text):
             if text.count(found[0]) == 1 and "@ts-nocheck" not in text:
-                return path, text.count("\n", 0, found.start()) + 1, found[0]
+                return Place(path, text.count("\n", 0, found.start()) + 1, found[0])
     raise click.ClickException(f"{checkout} has no TypeScript file to edit.")
 
 
-def try_edit(checkout: Path, place: tuple[str, int, str], edit: str) -> tuple[dict, str]:
-    """The result, and the trace."""
+def try_edit(
+    checkout: Path, place: Place, edit: str, *flags: str, repair: str = "", thinking: float = 0
+) -> tuple[dict, str, float]:
+    """The result, the trace and the seconds. The model puts `edit` above the line, and then `repair`."""
     path, number, line = place
-    model = ScriptedModel().says(propose=block(path, line, edit + line), repair="NO_CHANGE It is as meant.")
+
+    def propose(request: Incoming) -> str:
+        time.sleep(thinking)
+        return block(path, line, edit + line)
+
+    repaired = block(path, line, repair + line) if repair else "NO_CHANGE It is as meant."
+    command = [DENGINE, "run", "Make the change", f"--file={path}#{number}-{number}", "--json", "--verbose"]
+    model = ScriptedModel().says(propose=propose, repair=repaired)
     with TemporaryDirectory() as scratch, serving(model) as url:
         git(scratch, "clone", "--quiet", checkout.resolve(), "clone")
+        started = time.monotonic()
         done = subprocess.run(
-            [DENGINE, "run", "Make the change", f"--file={path}#{number}-{number}", "--json", "--verbose"],
+            [*command, *flags],
             cwd=Path(scratch, "clone"),
             env=clean_environment(LLM_BASE_URL=url, LLM_API_KEY=API_KEY, LLM_MODEL="scripted"),
             capture_output=True,
             text=True,
         )
-    return json.loads(done.stdout), done.stderr
+        return json.loads(done.stdout), done.stderr, time.monotonic() - started
 
 
 def is_right(kind: str, result: dict, path: str) -> bool:
@@ -67,16 +86,15 @@ def main(checkouts: tuple[Path, ...], logs: Path | None) -> None:
     for checkout in checkouts:
         place, cells, rights = place_to_edit(checkout), [], []
         for kind, edit in EDITS.items():
-            started = time.monotonic()
-            result, trace = try_edit(checkout, place, edit)
-            rights.append(is_right(kind, result, place[0]))
-            cells.append(f"{result['outcome']:8} {time.monotonic() - started:5.0f} s")
+            result, trace, seconds = try_edit(checkout, place, edit)
+            rights.append(is_right(kind, result, place.path))
+            cells.append(f"{result['outcome']:8} {seconds:5.0f} s")
             if logs:
                 logs.mkdir(parents=True, exist_ok=True)
                 (logs / f"{checkout.name}-{kind}.json").write_text(json.dumps(result, indent=1))
                 (logs / f"{checkout.name}-{kind}.log").write_text(trace)
         passed += all(rights)
-        click.echo(f"{checkout.name:32}{'  '.join(cells)}  {'right' if all(rights) else 'WRONG'}  {place[0]}")
+        click.echo(f"{checkout.name:32}{'  '.join(cells)}  {'right' if all(rights) else 'WRONG'}  {place.path}")
     click.echo(f"{passed} of {len(checkouts)} are green, then red.")
     raise SystemExit(passed < len(checkouts))
 
