@@ -94,7 +94,9 @@ def main(checkouts: tuple[Path, ...], logs: Path | None) -> None:
                 (logs / f"{checkout.name}-{kind}.json").write_text(json.dumps(result, indent=1))
                 (logs / f"{checkout.name}-{kind}.log").write_text(trace)
         passed += all(rights)
-        click.echo(f"{checkout.name:32}{'  '.join(cells)}  {'right' if all(rights) else 'WRONG'}  {place.path}")
+        click.echo(
+            f"{checkout.name:32}{'  '.join(cells)}  {'right' if all(rights) else 'WRONG'}  {place.path}"
+        )
     click.echo(f"{passed} of {len(checkouts)} are green, then red.")
     raise SystemExit(passed < len(checkouts))
 

@@ -9,6 +9,7 @@ import yaml
 from dengine_action.edits.applying import Licence, apply_reply
 from dengine_action.edits.reply import parse_reply
 from dengine_action.gate.gate import open_gate
+from dengine_action.gate.judge import Errand
 from dengine_action.gate.testing.command import failed_tests
 from dengine_action.settings import load_settings
 from dengine_action.workspace.repo import Repo
@@ -44,7 +45,10 @@ def test_work_done_ahead_never_changes_a_verdict(name, tmp_path):
             if works_ahead:
                 gate.start()
                 gate.warm_up(gate.everything)
-            verdict, whole = gate.judge(change)
+                gate.raise_known_trouble(wait=True)
+                with gate.held() as judge:
+                    judge.run_baseline(gate.everything)
+            verdict, whole = gate.judge(change, Errand())
         return verdict, whole.entries
 
     cold = judged(works_ahead=False)

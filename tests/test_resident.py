@@ -7,7 +7,7 @@ import pytest
 
 from dengine_action.typescript.compiler import find_compiler
 from dengine_action.typescript.output import read_output
-from dengine_action.typescript.resident import Compilers, Resident
+from dengine_action.typescript.resident import Glance, Resident
 from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import open_worktree
@@ -63,6 +63,10 @@ def warm(worktree, compiler):
     return resident
 
 
+def fresh_tsc(worktree, compiler, words, folder=""):
+    return worktree.sandbox.run([*compiler.command, *words], worktree.root / folder)
+
+
 def codes_in(finished, worktree):
     return {finding.code for finding in read_output(finished.output, "tsc", worktree).findings}
 
@@ -74,10 +78,22 @@ def test_resident_agrees_with_tsc(version, tmp_path):
         resident = warm(worktree, compiler)
         for changes, codes in STEPS:
             write(worktree.root, changes)
-            expected = Compilers(worktree).run(compiler, words, "src")
+            expected = fresh_tsc(worktree, compiler, words, "src")
 
             assert codes_in(expected, worktree) == codes
             assert resident.run(words, "src") == expected
+
+
+@pytest.mark.parametrize("version", [5, 6])
+def test_a_glance_at_every_file_finds_what_tsc_does(version, tmp_path):
+    everything = Glance(("src/a.ts",), ("src/b.ts", "src/c.ts"))
+    with compiling(tmp_path, version, {"src/a.ts": LIMIT}) as (worktree, compiler):
+        resident = warm(worktree, compiler)
+        # The last step's error is one of emit, which a glance leaves to the full compile.
+        for changes, codes in STEPS[:-1]:
+            write(worktree.root, changes)
+
+            assert codes_in(resident.run(["--noEmit"], "src", everything), worktree) == codes
 
 
 @pytest.mark.parametrize("version", [5, 6])
@@ -96,7 +112,7 @@ def test_resident_builds_references_as_tsc_does(version, tmp_path):
             finished = resident.run(words, "")
 
             assert codes_in(finished, worktree) == codes
-            assert finished == Compilers(worktree).run(compiler, words)
+            assert finished == fresh_tsc(worktree, compiler, words)
 
 
 def test_what_else_the_process_prints_is_never_taken_for_an_answer(tmp_path, monkeypatch):

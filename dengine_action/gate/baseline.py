@@ -1,4 +1,4 @@
-"""What the checks say of a tree without the change. Each is asked only when it is needed, and once."""
+"""What the checks say of a tree without the change. Each is asked once."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -32,8 +32,18 @@ class Baseline:
         self._whole_plans += [plan] if only is None else []
         return survey
 
+    def run_ahead(self, plan: Plan) -> Survey:
+        """A report is kept only if another plan, or a quieter machine, would give the same."""
+        survey = self._surveyor.survey(self.snapshot, plan)
+        self._reports |= {
+            check: report
+            for check, report in survey.reports.items()
+            if not report.breakdown and not any(it.code in _MISSING_MODULE for it in report.findings)
+        }
+        return survey
+
     def counterpart(self, after: Survey, plan: Plan, origins: Mapping[str, str]) -> Before:
-        twins = {check: check.before(origins) for check in after.troubled}
+        twins = {check: self._known_as(check.before(origins)) for check in after.troubled}
         unknown = [twin for twin in twins.values() if twin not in self._reports]
         whole = plan.only([*plan.checks, *(it for it in unknown if it not in plan.checks)])
         if unknown or any(mishap.step not in self._failing for mishap in after.mishaps):
@@ -46,6 +56,9 @@ class Baseline:
             self.survey(whole, [*unknown, *(check for check in plan.checks if check.writes)])
         reports = {check: self._reports[twin] for check, twin in twins.items() if twin in self._reports}
         return Before(reports, frozenset(self._failing), origins)
+
+    def _known_as(self, check: Check) -> Check:
+        return next((it for it in self._reports if check.is_answered_by(it, self.snapshot)), check)
 
     def _lacked_output(self, check: Check, after: Report) -> bool:
         """It ran without the checks before it, and missed a module that one of them may emit."""

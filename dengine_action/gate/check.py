@@ -1,5 +1,6 @@
 """A check: a prepared worktree in, findings out."""
 
+import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,8 +10,10 @@ from dengine_action.node.workbench import Workbench
 from dengine_action.result import CheckKind, Finding
 from dengine_action.source.layout import Layout
 from dengine_action.source.scripts.steps import Step
+from dengine_action.typescript.resident import Glance
 from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.sandbox import Finished
+from dengine_action.workspace.snapshot import Snapshot
 
 NOT_FOUND = 127
 
@@ -30,6 +33,8 @@ class Report:
     """One of its findings may have stopped it from looking for others."""
     side_findings: list[Finding] = field(default_factory=list)
     """Those of its findings that the repo's own check would pass over."""
+    can_be_glanced_at: bool = False
+    """A glance would take a small part of its time."""
 
     @property
     def binding_findings(self) -> list[Finding]:
@@ -57,6 +62,8 @@ class Check(ABC):
     """What its script runs first."""
     groundwork: tuple[Step, ...] = field(default=(), compare=False)
     """Also the builds before it. They run only if the base is red without them."""
+    glance: Glance | None = field(default=None, kw_only=True)
+    """With one, a clean report is no proof."""
 
     kind: ClassVar[CheckKind] = "types"
 
@@ -68,13 +75,17 @@ class Check(ABC):
         return self.step.folder
 
     @property
+    def folders(self) -> set[str]:
+        return {self.folder, *map(posixpath.dirname, self.configs)}
+
+    @property
     def is_compiler(self) -> bool:
         """If a compiler breaks down there is no verdict. Another command's failure is its verdict."""
         return True
 
     @property
     def writes(self) -> bool:
-        """A later check may need its output, so none runs beside it."""
+        """A later check may need its output, so none that may read it runs beside it."""
         return False
 
     @property
@@ -94,7 +105,11 @@ class Check(ABC):
 
     def before(self, origins: Mapping[str, str]) -> "Check":
         """The same check of an older tree. `origins` holds the old path of each file that has moved."""
-        return self
+        return replace(self, glance=None)
+
+    def is_answered_by(self, other: "Check", snapshot: Snapshot) -> bool:
+        """On this tree, the other's report holds all that its own would."""
+        return self == other
 
     @property
     def subject(self) -> str:

@@ -1,8 +1,6 @@
 """The gate as a run sees it: the worktree and its tools behind one lock, warmed up while the model thinks."""
 
-import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,6 +11,7 @@ from dengine_action.gate.check import Check
 from dengine_action.gate.fixers.fixer import Fixer, Mended
 from dengine_action.gate.judge import Errand, Judge
 from dengine_action.gate.policy import Verdict
+from dengine_action.gate.working_ahead import WorkAhead
 from dengine_action.node.dependencies import check_compiler_is_declared
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Failure, Finding, Refusal
@@ -39,9 +38,7 @@ class Gate:
         self._judge = Judge(bench, settings, target)
         self._settings = settings
         self._target = target
-        self._lock = threading.RLock()
-        self._background = ThreadPoolExecutor(1)
-        self._warming: list[Future[None]] = []
+        self._ahead = WorkAhead()
         self._warmed_paths: set[str] = set()
 
     @property
@@ -50,11 +47,18 @@ class Gate:
         return self._judge.own_check(self.layout).files
 
     @cached_property
-    def _tester(self) -> "Tester | CommandTester":
-        from dengine_action.gate.testing.command import CommandTester
+    def _found_tests(self) -> "Tester | None":
+        if self._settings.test_command or not self._settings.runs("tests"):
+            return None
         from dengine_action.gate.testing.tester import Tester
 
-        return (CommandTester if self._settings.test_command else Tester)(self._bench, self._target)
+        return Tester(self._bench, self._target)
+
+    @cached_property
+    def _tester(self) -> "Tester | CommandTester":
+        from dengine_action.gate.testing.command import CommandTester
+
+        return self._found_tests or CommandTester(self._bench, self._target)
 
     def start(self) -> None:
         """What needs no knowledge of the change: the install, and loading the compiler."""
@@ -67,7 +71,7 @@ class Gate:
             elif len(main_projects(self.layout)) == 1:
                 self._load_compiler(self._judge.plan(self.layout.code_files[:1], self.layout).checks)
 
-        self._in_background(install)
+        self._ahead.prepare(install)
 
     def warm_up(self, paths: Collection[str]) -> None:
         """Prepares the base for a change to these files. Nothing that it does can turn a verdict."""
@@ -77,9 +81,15 @@ class Gate:
             self._judge.work_ahead(plan)
             self._load_compiler(plan.checks)
 
+        def run_baselines() -> None:
+            self._judge.run_baseline(paths)
+            if self._found_tests:
+                self._found_tests.run_baseline(paths, self._preparing(paths))
+
         if not self._warmed_paths.issuperset(paths):
             self._warmed_paths.update(paths)
-            self._in_background(prepare)
+            self._ahead.prepare(prepare)
+            self._ahead.while_idle(run_baselines)
 
     def _load_compiler(self, checks: list[Check]) -> None:
         for check in [it for it in checks if it.step.program in ("", "tsc") and it.configs][:1]:
@@ -87,23 +97,13 @@ class Gate:
                 compiler = find_compiler(self._bench.worktree, check.folder, for_vue=not check.step.tokens)
                 self._bench.compilers.warm_up(compiler, check.configs[-1])
 
-    def _in_background(self, work: Callable[[], None]) -> None:
-        def locked() -> None:
-            with self._lock:
-                work()
-
-        self._warming.append(self._background.submit(locked))
-
     def raise_known_trouble(self, *, wait: bool = False) -> None:
         """A failed install should stop the run before it pays for another call."""
-        for warming in self._warming:
-            if wait or warming.done():
-                warming.result()
+        self._ahead.raise_known_trouble(wait=wait)
 
     @contextmanager
     def held(self) -> Iterator[Judge]:
-        self.raise_known_trouble(wait=True)
-        with self._lock:
+        with self._ahead.set_aside():
             yield self._judge
 
     def check_not_ignored(self, paths: Collection[str]) -> None:
@@ -122,16 +122,25 @@ class Gate:
         with self.held():
             return fixer(self._bench, snapshot, findings)
 
-    def judge(self, snapshot: Snapshot, errand: Errand | None = None) -> tuple[Verdict, Snapshot]:
+    def judge(self, snapshot: Snapshot, errand: Errand) -> tuple[Verdict, Snapshot]:
+        """The tests get a head start, which `test` then takes up."""
         with self.held() as judge:
-            return judge.judge(snapshot, errand or Errand())
+            tests = self._found_tests
+            return judge.judge(
+                snapshot, errand, tests.head_start(snapshot, errand.findings) if tests else None
+            )
 
-    def test(self, snapshot: Snapshot, errand: Errand | None = None) -> Verdict:
+    def guide(self, snapshot: Snapshot, errand: Errand) -> tuple[Verdict, Snapshot]:
+        with self.held() as judge:
+            return judge.guide(snapshot, errand), snapshot
+
+    def test(self, snapshot: Snapshot, errand: Errand) -> Verdict:
         if not self._settings.runs("tests"):
             return Verdict()
         with self.held():
-            mending = errand.findings if errand else []
-            return self._tester.judge(snapshot, mending, self._preparing(self.base.differing(snapshot)))
+            return self._tester.judge(
+                snapshot, errand.findings, self._preparing(self.base.differing(snapshot))
+            )
 
     def updated_snapshots(self, snapshot: Snapshot, tests: list[str]) -> Snapshot:
         from dengine_action.gate.testing.snapshots import updated
@@ -162,7 +171,7 @@ class Gate:
     def close(self) -> None:
         self._bench.compilers.forget()
         self._bench.worktree.sandbox.close()
-        self._background.shutdown(cancel_futures=True)
+        self._ahead.close()
 
 
 @contextmanager

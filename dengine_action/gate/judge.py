@@ -1,6 +1,6 @@
 """The verdict on one snapshot: survey it, compare with the baseline, and settle the tree to commit."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -9,6 +9,7 @@ from dengine_action.gate.baseline import Baseline
 from dengine_action.gate.check import Check
 from dengine_action.gate.checks.lint import lint_checks
 from dengine_action.gate.evidence import evidence_of
+from dengine_action.gate.glances import Glances
 from dengine_action.gate.masking import masked_checks, narrowed
 from dengine_action.gate.own_check import OwnCheck, distinct
 from dengine_action.gate.plan import Plan, plan_for
@@ -44,6 +45,7 @@ class Judge:
         self._base = bench.base.snapshot
         self._target = target
         self._surveyor = Surveyor(bench)
+        self._glances = Glances()
         self.own_check = cache(lambda layout: OwnCheck(layout, settings.check_command))
         self._forget_baselines()
 
@@ -63,6 +65,13 @@ class Judge:
 
     def work_ahead(self, plan: Plan) -> None:
         self._of_base.survey(plan, only=[])
+
+    def run_baseline(self, paths: Collection[str]) -> None:
+        """For a change that will probably touch these files."""
+        plan = self.plan(paths, self._bench.base, paths)
+        troubled = self._reference.run_ahead(plan).troubled
+        if any(check.is_own for check in troubled) and self._become_thorough(plan):
+            self.run_baseline(paths)
 
     def survey_base(self, paths: Collection[str], *, with_lint: bool = False) -> tuple[Plan, Survey]:
         """By the repo's own check, if it has one, and if no target shows what is new elsewhere."""
@@ -116,14 +125,32 @@ class Judge:
         check_generators(findings, survey.mishaps)
         return Errand(findings, [check for check in found if found[check]])
 
-    def judge(self, snapshot: Snapshot, errand: Errand) -> tuple[Verdict, Snapshot]:
+    def _terms(self, snapshot: Snapshot, errand: Errand) -> tuple[Plan, Policy]:
+        touched = self._base.differing(snapshot)
+        plan = self.plan(touched, self._bench.layout_of(snapshot), touched)
+        policy = Policy(self._settings.gate == "strict", errand.findings)
+        return plan.only(distinct([*plan.checks, *errand.checks])), policy
+
+    def guide(self, snapshot: Snapshot, errand: Errand) -> Verdict:
+        """For a part of a batch. Its green only says that the part is worth a real verdict."""
+        plan, policy = self._terms(snapshot, errand)
+        touched, layout = self._base.differing(snapshot), self._bench.layout_of(snapshot)
+        reached = layout.reach_of(touched) if len(plan.checks) > 1 else touched
+        checks = [it for it in plan.checks if it.is_reached(reached, layout)] or plan.checks
+        return self._compared(snapshot, *self._glances.at(checks, plan, touched), policy, touched)[0]
+
+    def judge(
+        self, snapshot: Snapshot, errand: Errand, beside: Callable[[], None] | None
+    ) -> tuple[Verdict, Snapshot]:
         """Also the tree to commit: the snapshot, and what the repo's tools write because of it."""
         base, touched = self._bench.base, self._base.differing(snapshot)
-        layout = self._bench.layout_of(snapshot)
-        plan = self.plan(touched, layout, touched)
-        plan = plan.only(distinct([*plan.checks, *errand.checks]))
-        policy = Policy(self._settings.gate == "strict", errand.findings)
-        verdict, whole = self._weigh(snapshot, plan, policy)
+        layout, (plan, policy) = self._bench.layout_of(snapshot), self._terms(snapshot, errand)
+        # A fix goes by the count of what is left, which a glance may get wrong.
+        if self._glances.telling and not errand.findings:
+            quick = self._glances.at(self._glances.telling, plan, touched)
+            if (verdict := self._compared(snapshot, *quick, policy)[0]).evidence.findings:
+                return verdict, snapshot
+        verdict, whole = self._weigh(snapshot, plan, policy, beside)
         if not verdict.problem and (layout is not base or not self.own_check(base).files.isdisjoint(touched)):
             older = under_base_rules(whole, layout, base, self.own_check(base).files)
             checks = [it for it in self.plan(touched, base, touched).checks if it.folder in layout.folders]
@@ -144,25 +171,41 @@ class Judge:
             )
         return verdict, whole
 
-    def _weigh(self, snapshot: Snapshot, plan: Plan, policy: Policy) -> tuple[Verdict, Snapshot]:
-        bench, touched = self._bench, self._base.differing(snapshot)
+    def _compared(
+        self,
+        snapshot: Snapshot,
+        plan: Plan,
+        only: list[Check] | None,
+        policy: Policy,
+        touched: Collection[str] = (),
+        beside: Callable[[], None] | None = None,
+    ) -> tuple[Verdict, Survey]:
+        """With the baseline."""
         try:
-            after = self._surveyor.survey(snapshot, plan, touched=touched)
+            after = self._surveyor.survey(snapshot, plan, only=only, touched=touched, beside=beside)
         except (SetupFailure, InstallFailure) as failure:
             # Raises again if the base fails too, which is no fault of the change.
             self._surveyor.prepare(self._base, plan)
-            return Verdict(str(failure), log=failure.log), snapshot
+            return Verdict(str(failure), log=failure.log), Survey()
         origins = self._reference.snapshot.origins_in(snapshot) if after.troubled else {}
         with timed("The baseline"):
             before = self._reference.counterpart(after, plan, origins)
         if policy.old_own_trouble(after, before) and self._become_thorough(plan):
-            return self._weigh(snapshot, plan, policy)
+            return self._compared(snapshot, plan, only, policy, touched, beside)
         verdict = policy.weigh(after, before, touched)
-        if verdict.evidence.was_already_red and (missing := bench.worktree.missing_submodules):
+        if verdict.evidence.was_already_red and (missing := self._bench.worktree.missing_submodules):
             raise Failure(
                 f"The repo does not compile without its submodule {missing[0]}. "
                 "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
             )
+        self._glances.note(after, verdict)
+        return verdict, after
+
+    def _weigh(
+        self, snapshot: Snapshot, plan: Plan, policy: Policy, beside: Callable[[], None] | None = None
+    ) -> tuple[Verdict, Snapshot]:
+        bench, touched = self._bench, self._base.differing(snapshot)
+        verdict, after = self._compared(snapshot, plan, None, policy, touched, beside)
         if verdict.problem:
             return verdict, snapshot
         layout = bench.layout_of(snapshot)
@@ -188,7 +231,8 @@ class Judge:
 
     def prepare_for_tests(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         """With all that the repo's check generates or emits, since tests may import it."""
-        bench, plan = self._bench, self.plan(paths, self._bench.layout_of(snapshot))
+        bench = self._bench
         if bench.snapshot is not snapshot:
+            plan = self.plan(paths, bench.layout_of(snapshot))
             self._surveyor.survey(snapshot, plan, only=[it for it in plan.checks if it.is_own and it.writes])
-        bench.worktree.reset_to(snapshot)
+        bench.reset_to(snapshot)

@@ -65,7 +65,10 @@ class Policy:
 
     def new_in(self, check: Check, report: Report, before: Before) -> list[Finding]:
         excused = before.reports[check].findings if check in before.reports else []
-        return newly(report.findings, newly(excused, self.mending, {}), before.origins)
+        # How a message spells a type depends on what the compiler has checked before.
+        return newly(
+            report.findings, newly(excused, self.mending, {}), before.origins, loosely=bool(check.glance)
+        )
 
     def old_own_trouble(self, after: Survey, before: Before) -> list[Check]:
         """The repo's own checks that fail with or without the change."""
@@ -128,13 +131,17 @@ def cannot_generate(mishap: Mishap) -> Failure:
 
 
 def newly(
-    findings: Iterable[Finding], before: Iterable[Finding], origins: Mapping[str, str]
+    findings: Iterable[Finding],
+    before: Iterable[Finding],
+    origins: Mapping[str, str],
+    *,
+    loosely: bool = False,
 ) -> list[Finding]:
     """A multiset difference that ignores line numbers, which any edit shifts."""
-    allowance = Counter((it.file, it.code, _gist(it)) for it in before)
+    allowance = Counter((it.file, it.code, "" if loosely else _gist(it)) for it in before)
     new = []
     for finding in findings:
-        key = (origins.get(finding.file or "", finding.file), finding.code, _gist(finding))
+        key = (origins.get(finding.file or "", finding.file), finding.code, "" if loosely else _gist(finding))
         allowance[key] -= 1
         if allowance[key] < 0:
             new.append(finding)

@@ -1,25 +1,24 @@
 """Runs a plan's checks on one snapshot. It gathers facts, and judges nothing."""
 
-import os
-from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from dengine_action.gate.check import Check, Report
 from dengine_action.gate.checks.projects import LooseFiles
+from dengine_action.gate.company import Company
 from dengine_action.gate.plan import Plan
+from dengine_action.gate.side_by_side import reports_of
 from dengine_action.node.generators import Mishap
 from dengine_action.node.managers import InstallFailure
 from dengine_action.node.workbench import Workbench
-from dengine_action.plumbing.tracing import timed
 from dengine_action.result import LastingFailure
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.projects import home_project
+from dengine_action.workspace.capacity import most_at_work
 from dengine_action.workspace.snapshot import Snapshot
 
-_PARALLEL_CHECKS = min(os.cpu_count() or 1, 4)
 # "The inferred type cannot be named": linked packages lie outside the worktree, where no name reaches them.
 _CAUSED_BY_LINKS = ("TS2742", "TS2883")
 
@@ -44,6 +43,7 @@ class Surveyor:
         self.is_thorough = False
         """The repo's own builds run before its checks."""
         self._bench = bench
+        self._bears_company = most_at_work() > 1
 
     def prepare(self, snapshot: Snapshot, plan: Plan) -> None:
         bench, checks = self._bench, plan.checks
@@ -66,48 +66,66 @@ class Surveyor:
         *,
         only: Collection[Check] | None = None,
         touched: Collection[str] = (),
+        beside: Callable[[], None] | None = None,
     ) -> Survey:
         """With `only`, the others run just for their output. Each `touched` TypeScript file gets checked."""
         bench = self._bench
         self.prepare(snapshot, plan)
         failures = {it: bench.dependencies.failure_at(it.folder, bench.layout) for it in plan.checks}
         uninstalled = {check: failure for check, failure in failures.items() if failure}
-        reports = self._run([check for check in plan.checks if check not in uninstalled], only)
-        reports |= self._run(list(self._loose_files(touched, reports)), None)
-        strays = {path for report in reports.values() for path in report.strays}
-        codes = {finding.code for report in reports.values() for finding in report.findings}
-        if (strays or codes.intersection(_CAUSED_BY_LINKS)) and bench.dependencies.stop_linking():
+        reports, last = self._up_to_the_last([it for it in plan.checks if it not in uninstalled], only)
+        company = Company(beside, bench) if beside and last and self._bears_company else None
+        reports |= self._in_company(last, company, touched) if company else self._together(last)
+        if company and company.has_disturbed(reports):
+            self._bears_company = False
             return self.survey(snapshot, plan, only=only, touched=touched)
-        if strays:
+        reports |= self._together(list(self._loose_files(touched, reports)))
+        if self._takes_a_fuller_install(list(reports.values())):
+            return self.survey(snapshot, plan, only=only, touched=touched)
+        if strays := {path for report in reports.values() for path in report.strays}:
             raise LastingFailure(
                 f"The compiler read {min(strays)} from the checkout instead of the changed copy. "
                 "Replace the absolute path or link that leads there with a relative one."
             )
-        return Survey(reports, bench.mishaps, uninstalled, bench.rewrites(), bench.created())
+        created = bench.created(but=company.written if company else ())
+        return Survey(reports, bench.mishaps, uninstalled, bench.rewrites(), created)
 
-    def _run(self, checks: list[Check], only: Collection[Check] | None) -> dict[Check, Report]:
+    def _takes_a_fuller_install(self, reports: list[Report]) -> bool:
+        """True if the trouble may come from a short cut in the install, which is then given up."""
+        codes = {finding.code for report in reports for finding in report.findings}
+        may_be_links = any(report.strays for report in reports) or not codes.isdisjoint(_CAUSED_BY_LINKS)
+        return may_be_links and self._bench.dependencies.stop_linking()
+
+    def _up_to_the_last(
+        self, checks: list[Check], only: Collection[Check] | None
+    ) -> tuple[dict[Check, Report], list[Check]]:
+        """Runs all that generates or writes. Also gives the checks that are left, which only read."""
         reports: dict[Check, Report] = {}
         batch: list[Check] = []
         for at, check in enumerate(checks):
-            is_wanted = (
-                only is None or check in only or any(check.feeds(it) for it in checks[at:] if it in only)
-            )
-            if check.generators or (is_wanted and any(it.writes for it in (check, *batch))):
+            if not self._bench.has_generated(check.generators):
                 reports, batch = reports | self._together(batch), []
-            self._bench.generate(check.generators)
-            batch += [check] if is_wanted else []
-        return reports | self._together(batch)
+                self._bench.generate(check.generators)
+            if only is None or check in only or any(check.feeds(it) for it in checks[at:] if it in only):
+                batch.append(check)
+        end = max((at + 1 for at, check in enumerate(batch) if check.writes), default=0)
+        return reports | self._together(batch[:end]), batch[end:]
 
     def _together(self, checks: list[Check]) -> dict[Check, Report]:
-        def run(check: Check) -> Report:
-            with timed(f"The check of {check.subject}"):
-                return check.run(self._bench)
+        if any(check.writes for check in checks):
+            self._bench.spoil()
+        return reports_of(checks, self._bench)
 
-        pool = ThreadPoolExecutor(_PARALLEL_CHECKS)
-        try:
-            return dict(zip(checks, pool.map(run, checks), strict=True))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+    def _in_company(
+        self, checks: list[Check], company: Company, touched: Collection[str]
+    ) -> dict[Check, Report]:
+        self._bench.spoil()
+        with company.kept():
+            reports = self._together(checks)
+            faults = ((check, it) for check, report in reports.items() for it in report.findings)
+            if any(it.kind == "types" and (check.is_own or it.file in touched) for check, it in faults):
+                company.drop()
+        return reports
 
     def _loose_files(self, touched: Collection[str], reports: dict[Check, Report]) -> Iterator[Check]:
         bench, listed = self._bench, {path for report in reports.values() for path in report.listed}

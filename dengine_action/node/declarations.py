@@ -11,7 +11,7 @@ from dengine_action.source.layout import Layout, relative_specifier
 from dengine_action.source.packages import Package
 from dengine_action.source.specifiers import respelt, specifiers_in
 from dengine_action.typescript.compiler import derived_config, find_compiler
-from dengine_action.typescript.resident import Compilers
+from dengine_action.typescript.compilers import Compilers
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree

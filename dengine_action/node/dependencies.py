@@ -17,6 +17,7 @@ from dengine_action.source.packages import DEPENDENCY_FIELDS, Package
 from dengine_action.typescript.compiler import NO_COMPILER, USUAL_PACKAGES, installed_package
 from dengine_action.workspace.paths import is_within, join
 from dengine_action.workspace.snapshot import Snapshot
+from dengine_action.workspace.spare_work import to_its_end
 from dengine_action.workspace.worktree import Worktree
 
 _INSTALL_FIELDS = (
@@ -78,7 +79,8 @@ class Dependencies:
                 self.failures.pop(root.folder, None)
                 self._shelf.put_away(root.folder)
                 try:
-                    self._provide(root, layout)
+                    with to_its_end():
+                        self._provide(root, layout)
                 except InstallFailure as failure:
                     if root in home:
                         raise

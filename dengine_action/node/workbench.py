@@ -22,11 +22,12 @@ from dengine_action.source.packages import Package
 from dengine_action.source.scripts.purposes import only_removes
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.tsconfig import TsConfig
+from dengine_action.typescript.compilers import Compilers
 from dengine_action.typescript.projects import affected_projects, home_project, unskipped, with_references
-from dengine_action.typescript.resident import Compilers
 from dengine_action.workspace.git import decode
 from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
+from dengine_action.workspace.spare_work import to_its_end
 from dengine_action.workspace.worktree import Worktree
 
 
@@ -49,6 +50,7 @@ class Workbench:
         self._declarations = Declarations(worktree, self.compilers, base)
         self._layouts: dict[Snapshot, Layout] = {}
         self._generated_by: dict[Step, Mishap | None] = {}
+        self._prepared_for: object = None
         self._own_writes: dict[str, str] = {}
         self._idle_rewrites: dict[str, str | None] | None = None
         """What setup_command does to tracked files with no change to cause it."""
@@ -73,12 +75,22 @@ class Workbench:
         """The files, and the dependencies of the packages that hold `folders`."""
         self.snapshot = snapshot
         self._generated_by, self._own_writes = {}, {}
+        self.spoil()
         self.worktree.check_out(snapshot)
         if self.dependencies.provide(self.layout, folders):
             if self.layout is not self.base:
                 self.compilers.forget()
             # An install may write to tracked files.
             self.worktree.reset_to(snapshot)
+
+    def reset_to(self, snapshot: Snapshot) -> None:
+        """Only the tracked files. What was generated stays."""
+        self.spoil()
+        self.worktree.reset_to(snapshot)
+
+    def spoil(self) -> None:
+        """Something may write to the worktree, so the next `prepare` starts afresh."""
+        self._prepared_for = None
 
     def prepare(
         self,
@@ -116,6 +128,9 @@ class Workbench:
         )
         if own or frameworks or builds:
             self.dependencies.stop_linking()
+        purpose = (snapshot, projects, folders, groundwork, for_editing, copies_generated)
+        if purpose == self._prepared_for and not self.dependencies.provide(layout, folders):
+            return
         self.lay_out(snapshot, folders)
         with timed("Generating"):
             self._clear_caches(packages)
@@ -133,6 +148,7 @@ class Workbench:
                 raise LastingFailure(
                     f"{folder} is build output from before the change. Set setup_command to rebuild it."
                 )
+        self._prepared_for = purpose
 
     def prepare_for_editing(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         layout = self.layout_of(snapshot)
@@ -145,8 +161,12 @@ class Workbench:
         for step in steps:
             is_due = has_removed or step not in self._generated_by
             if is_due and not self.dependencies.failure_at(step.folder, self.layout):
-                self._generated_by[step] = self.commands.generate(step, self.layout)
+                with to_its_end():
+                    self._generated_by[step] = self.commands.generate(step, self.layout)
                 has_removed |= only_removes(step)
+
+    def has_generated(self, steps: Iterable[Step]) -> bool:
+        return all(step in self._generated_by for step in steps)
 
     @property
     def mishaps(self) -> list[Mishap]:
@@ -160,10 +180,10 @@ class Workbench:
             if not path.endswith(".tsbuildinfo") and (text is None or text != self._own_writes.get(path))
         }
 
-    def created(self) -> dict[str, str]:
+    def created(self, but: Collection[str]) -> dict[str, str]:
         ours = (".tsbuildinfo", "next-env.d.ts")
         paths = (it for it in self.worktree.created() if it not in self._own_writes and not it.endswith(ours))
-        return {path: self.worktree.read(path) for path in paths}
+        return {path: self.worktree.read(path) for path in paths if path not in but}
 
     @cached_property
     def generated(self) -> dict[str, str]:
@@ -197,7 +217,9 @@ class Workbench:
         if not (command := self.settings.setup_command):
             return
         before = self.worktree.rewritten()
-        if not (finished := self.commands.run_text(command)).ok:
+        with to_its_end():
+            finished = self.commands.run_text(command)
+        if not finished.ok:
             raise SetupFailure(f"setup_command `{command}` {finished.ending}.", finished.tail)
         rewrites = dict(self.worktree.rewritten().items() - before.items())
         if snapshot is self.base.snapshot:

@@ -32,7 +32,10 @@ class Batch:
     def __init__(self, jobs: dict[str, Job], gate: Gate, settings: Settings) -> None:
         self._gate = gate
         self._drafter = Drafter(gate, settings)
-        self._stages = {path: Stages(job, gate, settings, Observer()) for path, job in jobs.items()}
+        self._stages = {
+            path: Stages(replace(job, is_a_part=True), gate, settings, Observer())
+            for path, job in jobs.items()
+        }
         self._attempts = {path: stages.begin() for path, stages in self._stages.items()}
         self._passed: list[str] = []
         self._green: Green | None = None

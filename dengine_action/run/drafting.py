@@ -47,8 +47,10 @@ def spelt(wish: Wish) -> str:
 class Drafter:
     """Each method returns a new draft, or raises Refusal and leaves the old one as it was."""
 
-    def __init__(self, gate: Gate, settings: Settings) -> None:
+    def __init__(self, gate: Gate, settings: Settings, *, is_for_a_part: bool = False) -> None:
+        """A part of a batch gets a quicker verdict, since only the whole is delivered."""
         self._gate = gate
+        self._judge = gate.guide if is_for_a_part else gate.judge
         self._base = gate.base
         self._allow = settings.allow
 
@@ -159,6 +161,7 @@ class Drafter:
         self, draft: Draft, errand: Errand | None = None, *, may_update_snapshots: bool = False
     ) -> tuple[Verdict, Draft]:
         """Tests run on whatever compiles, so that one repair sees their failures beside the linter's."""
+        errand = errand or Errand()
         verdict, draft = self._compiled_and_linted(draft, errand)
         if not verdict.compiles:
             return verdict, draft
@@ -167,14 +170,14 @@ class Drafter:
             return self.judged(self.mended(newer), errand)
         return verdict.joined(tested), draft
 
-    def _compiled_and_linted(self, draft: Draft, errand: Errand | None) -> tuple[Verdict, Draft]:
+    def _compiled_and_linted(self, draft: Draft, errand: Errand) -> tuple[Verdict, Draft]:
         """What a tool can mend costs no repair. A green draft takes in what the repo generates from it."""
-        verdict, whole = self._gate.judge(draft.snapshot, errand)
+        verdict, whole = self._judge(draft.snapshot, errand)
         for fixer in (with_missing_imports, with_lint_fixes):
             fixed = self._fixed(draft, [fixer], verdict.evidence.findings)
             if draft.snapshot.differing(fixed.snapshot) and self._base.differing(fixed.snapshot):
                 draft = self.mended(fixed)
-                verdict, whole = self._gate.judge(draft.snapshot, errand)
+                verdict, whole = self._judge(draft.snapshot, errand)
         if draft.trouble and not verdict.evidence.findings:
             return Verdict(
                 f"After the change, {draft.trouble[0].tool} fails.", Evidence([*draft.trouble])

@@ -38,6 +38,8 @@ class Job:
     """Makes sure of the install before paying for a call, since a schedule would pay every night."""
     errand: Errand | None = None
     """For a fix whose findings are known already."""
+    is_a_part: bool = False
+    """Of a batch, which is gated again as a whole."""
 
     @property
     def may_change_behaviour(self) -> bool:

@@ -57,7 +57,7 @@ class Stages:
         self._observer = observer
         self._session = Session(settings)
         self._briefing = Briefing(job, gate.layout, settings, self._session)
-        self._drafter = Drafter(gate, settings)
+        self._drafter = Drafter(gate, settings, is_for_a_part=job.is_a_part)
 
     def begin(self) -> Attempt:
         return Attempt(

@@ -224,6 +224,30 @@ class Layout:
             reached |= found
         return {node for node in reached if not node.endswith("/")}
 
+    def needed_by(self, packages: Iterable[Package]) -> list[Package]:
+        """They, and the repo's packages that they declare or import, directly or not."""
+        found = dict.fromkeys(packages)
+        pending = list(found)
+        while pending and len(self.packages.by_folder) > 1:
+            new = [it for it in self._needs[pending.pop()] if it not in found]
+            found |= dict.fromkeys(new)
+            pending += new
+        return list(found)
+
+    @cached_property
+    def _needs(self) -> dict[Package, set[Package]]:
+        needs = {
+            package: {*self.packages.used_by(package), *(it for _, it in local)}
+            for package, local in self._local_dependencies.items()
+        }
+        for target, paths in self.importers.items():
+            used = self.packages.above(inside(target))[:1] if target != UNKNOWN else []
+            for user in (
+                it for folder in set(map(posixpath.dirname, paths)) for it in self.packages.at(folder)
+            ):
+                needs[user].update(used)
+        return needs
+
     def takes_from_registry(self, importer: str, package: Package) -> bool:
         """A template or example outside the workspace gets the published package, not the repo's."""
         for user in self.packages.above(importer)[:1]:

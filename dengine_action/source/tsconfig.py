@@ -5,6 +5,7 @@ workspaces cannot afford.
 """
 
 import posixpath
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -74,7 +75,9 @@ class TsConfig:
         include = self.lists.get("include", [] if self.lists_its_files else [self.folder])
         included = matcher((pattern or "**" for pattern in include), anchored=True)
         excluded = matcher(self.lists.get("exclude", []), anchored=True)
-        return lambda path: included(path) and not excluded(path)
+        # In a large workspace, nearly every question is about another project's file.
+        starts = tuple(re.split(r"[*?{]", pattern)[0] for pattern in include)
+        return lambda path: path.startswith(starts) and included(path) and not excluded(path)
 
     def alias_targets(self, specifier: str) -> list[str]:
         root = self.path_options.get("baseUrl", self.paths_folder)

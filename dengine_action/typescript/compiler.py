@@ -77,9 +77,13 @@ def _entry_of(program: str, folder: Path, root: Path) -> Path | None:
 
 
 def compiler_named(program: str, worktree: Worktree, folder: str) -> Compiler | None:
+    entry = _entry_of(program, worktree.root / folder, worktree.root)
+    return compiler_at(entry, program, worktree, folder) if entry else None
+
+
+def compiler_at(entry: Path, program: str, worktree: Worktree, folder: str) -> Compiler | None:
     place, root = worktree.root / folder, worktree.root
-    entry = _entry_of(program, place, root)
-    if entry is None or not entry.is_file():
+    if not entry.is_file():
         return None
     library = installed_package("typescript", place, root) if program == "vue-tsc" else entry.parents[1]
     if library is None or not (library / "package.json").is_file():

@@ -1,9 +1,10 @@
-"""Runs compilers, in a process that is already loaded and warm where the version allows."""
+"""A process that keeps one compiler loaded."""
 
 import json
 import shlex
 import threading
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from dengine_action.plumbing.tracing import trace
@@ -14,11 +15,21 @@ from dengine_action.workspace.worktree import Worktree
 _FEWER_COLLECTIONS = ("--min-semi-space-size=64", "--max-semi-space-size=64")
 
 
+@dataclass(frozen=True)
+class Glance:
+    """Asks for a quick compile, whose errors are real but may not be all."""
+
+    changed: tuple[str, ...]
+    suspects: tuple[str, ...]
+    """Files that had errors in an earlier compile."""
+
+
 class Resident:
     """It serves one thread at a time."""
 
     def __init__(self, worktree: Worktree, compiler: Compiler) -> None:
         self.compiler = compiler
+        self.last_command: list[str] = []
         self._root = worktree.root
         self._sandbox = worktree.sandbox
         self._requests = 0
@@ -28,12 +39,14 @@ class Resident:
         self._process = self._sandbox.serve(command, worktree.root, OFFLINE)
 
     def rehearse(self, config: str) -> None:
-        self._send(config=str(self._root / config))
+        self._send(config=str(self._root / config), folder=str(self._root))
 
-    def run(self, words: list[str], folder: str) -> Finished | None:
+    def run(self, words: list[str], folder: str, glance: Glance | None = None) -> Finished | None:
         """None if the process has died."""
         assert self._process.stdout
-        trace.debug("$ tsc %s  (resident, in %s)", shlex.join(words), self._root / folder)
+        self.last_command = [folder, *words]
+        how = "a glance" if glance else "resident"
+        trace.debug("$ tsc %s  (%s, in %s)", shlex.join(words), how, self._root / folder)
         ran_over = threading.Event()
 
         def give_up() -> None:
@@ -42,7 +55,9 @@ class Resident:
 
         timer = self._sandbox.deadline(give_up)
         try:
-            self._send(words=words, folder=str(self._root / folder))
+            self._send(
+                words=words, folder=str(self._root / folder), **(self._spelt(glance) if glance else {})
+            )
             mark = b"dengine-answer-%d " % self._requests
             answers = (line.removeprefix(mark) for line in self._process.stdout if line.startswith(mark))
             return Finished(**json.loads(next(answers, b"")))
@@ -50,6 +65,12 @@ class Resident:
             return Finished(1, "", self._sandbox.time_limit_passed) if ran_over.is_set() else None
         finally:
             timer.cancel()
+
+    def _spelt(self, glance: Glance) -> dict[str, object]:
+        changed, suspects = (
+            [str(self._root / it) for it in paths] for paths in (glance.changed, glance.suspects)
+        )
+        return {"changed": changed, "suspects": suspects}
 
     def _send(self, **request: object) -> None:
         assert self._process.stdin
@@ -61,31 +82,3 @@ class Resident:
     def stop(self) -> None:
         # The kernel takes up to 0.1 s to free its heap.
         self._sandbox.stop(self._process, wait=False)
-
-
-class Compilers:
-    def __init__(self, worktree: Worktree) -> None:
-        self._worktree = worktree
-        self._resident: Resident | None = None
-        self._busy = threading.Lock()
-
-    def warm_up(self, compiler: Compiler, config: str) -> None:
-        if compiler.can_stay_resident and self._resident is None:
-            self._resident = Resident(self._worktree, compiler)
-            self._resident.rehearse(config)
-
-    def run(self, compiler: Compiler, words: list[str], folder: str = "") -> Finished:
-        resident = self._resident
-        if resident and resident.compiler == compiler and self._busy.acquire(blocking=False):
-            try:
-                if finished := resident.run(words, folder):
-                    return finished
-            finally:
-                self._busy.release()
-        return self._worktree.sandbox.run([*compiler.command, *words], self._worktree.root / folder, OFFLINE)
-
-    def forget(self) -> None:
-        """After an install, which may have replaced the compiler."""
-        if resident := self._resident:
-            self._resident = None
-            resident.stop()

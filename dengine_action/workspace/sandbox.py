@@ -16,6 +16,7 @@ from typing import IO, Any, cast
 from dengine_action.plumbing.uids import install_uid, sandbox_uid
 from dengine_action.result import Failure
 from dengine_action.workspace.process import environment, start
+from dengine_action.workspace.spare_work import droppable
 
 MAX_OUTPUT_BYTES = 16_000_000
 LOG_TAIL_CHARS = 6_000
@@ -145,7 +146,8 @@ class Sandbox:
         reader.start()
         timer = self.deadline(lambda: stop(self.time_limit_passed))
         try:
-            status = process.wait()
+            with droppable(lambda: kill_group(process)):
+                status = process.wait()
         finally:
             timer.cancel()
             self.stop(process)

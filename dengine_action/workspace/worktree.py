@@ -11,6 +11,7 @@ from pathlib import Path
 
 from dengine_action.result import Failure
 from dengine_action.workspace.git import Git, decode, encode
+from dengine_action.workspace.process import environment, start
 from dengine_action.workspace.sandbox import Sandbox
 from dengine_action.workspace.scratch import scratch_folder
 from dengine_action.workspace.snapshot import SUBMODULE_MODE, Snapshot
@@ -115,6 +116,17 @@ class Worktree:
         """New files that git would offer to add."""
         paths = self._git.paths("ls-files", "-z", "--others", "--exclude-standard", "--exclude=node_modules")
         return [path for path in paths if (file := self.root / path).is_file() and not file.is_symlink()]
+
+    @contextmanager
+    def watched(self) -> Iterator[set[str]]:
+        """Is filled at the end with each file that was written to, even if it was put back as it was."""
+        written, stamp = set[str](), self.scratch / "stamp"
+        stamp.touch()
+        yield written
+        written_since = ["!", "-type", "d", "-cnewer", str(stamp), "-print0"]
+        search = ["find", ".", "-name", ".git", "-prune", "-o", *written_since]
+        with start(search, cwd=self.root, env=environment()) as finding:
+            written.update(it.removeprefix("./") for it in decode(finding.communicate()[0]).split("\0")[:-1])
 
     def ignored(self, paths: Iterable[str]) -> list[str]:
         asked = encode("".join(f"./{path}\0" for path in paths))

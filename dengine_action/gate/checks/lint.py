@@ -20,6 +20,7 @@ from dengine_action.source.scripts.steps import Step
 from dengine_action.source.scripts.tools import Use, steps_around
 from dengine_action.workspace.paths import folders_above, is_within, relative
 from dengine_action.workspace.sandbox import Finished
+from dengine_action.workspace.snapshot import Snapshot
 
 CONFIGS = tuple(pattern for linter in LINTERS for pattern in (*linter.configs, *linter.ignore_files))
 
@@ -78,6 +79,12 @@ class Lint(Check):
 
     def before(self, origins: Mapping[str, str]) -> Check:
         return replace(self, files=tuple(origins.get(path, path) for path in self.files))
+
+    def is_answered_by(self, other: Check, snapshot: Snapshot) -> bool:
+        present = set(filter(snapshot.__contains__, self.files))
+        if isinstance(other, Lint) and present and present.issubset(other.files):
+            other = replace(other, files=self.files)
+        return self == other
 
     @property
     def subject(self) -> str:

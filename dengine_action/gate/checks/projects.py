@@ -13,17 +13,20 @@ from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.compiler import NoCompiler, derived_config, find_compiler
 from dengine_action.typescript.projects import catch_alls, main_projects
+from dengine_action.typescript.resident import Glance
 
 _NO_EMIT = ("--noEmit", "--emitDeclarationOnly", "false")
 _AUGMENTS = re.compile(r"\bdeclare (?:global|module)\b")
 
 
-def _compile(bench: Workbench, folder: str, words: list[str]) -> Report:
+def _compile(bench: Workbench, folder: str, words: list[str], glance: Glance | None = None) -> Report:
     try:
         compiler = find_compiler(bench.worktree, folder)
     except NoCompiler:
         return missing("tsc")
-    return compiled(bench, compiler, [*words, *(["--noCheck", "false"] * compiler.is_at_least(5, 6))])
+    return compiled(
+        bench, compiler, [*words, *(["--noCheck", "false"] * compiler.is_at_least(5, 6))], glance=glance
+    )
 
 
 def _compile_files(bench: Workbench, project: TsConfig, files: list[str], **options: Any) -> Report:
@@ -33,7 +36,7 @@ def _compile_files(bench: Workbench, project: TsConfig, files: list[str], **opti
     # Some options are allowed only with `declaration`, which `composite` implied.
     implied = {"declaration": True} if project.options.get("composite") else {}
     with derived_config(bench.worktree, project, files, {"rootDir": str(root), **implied, **options}) as it:
-        return _compile(bench, project.folder, ["-p", it, *_NO_EMIT])
+        return replace(_compile(bench, project.folder, ["-p", it, *_NO_EMIT]), can_be_glanced_at=False)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Project(Check):
         if (project := layout.configs.get(self.configs[0])) is None:
             return Report("tsc")
         if project not in catch_alls(layout):
-            return _compile(bench, self.folder, ["-p", project.path, *_NO_EMIT])
+            return _compile(bench, self.folder, ["-p", project.path, *_NO_EMIT], self.glance)
         # Other projects' files would be red under options that were never meant for them.
         others = [it for it in main_projects(layout) if it not in catch_alls(layout)]
         files = filter(project.owns, (*bench.snapshot, *bench.generated))
@@ -64,9 +67,8 @@ class Stricter(Project):
     def run(self, bench: Workbench) -> Report:
         project = bench.layout.configs[self.configs[0]]
         _build_references(bench, project)
-        return _compile(
-            bench, self.folder, ["-p", project.path, *_NO_EMIT, *([f"--{self.option}"] * bool(self.option))]
-        )
+        words = ["-p", project.path, *_NO_EMIT, *([f"--{self.option}"] * bool(self.option))]
+        return _compile(bench, self.folder, words, self.glance)
 
     @property
     def writes(self) -> bool:

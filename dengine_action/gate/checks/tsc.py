@@ -16,11 +16,13 @@ from dengine_action.typescript.compiler import (
     NO_COMPILER,
     USUAL_PACKAGES,
     Compiler,
+    compiler_at,
     compiler_named,
     find_compiler,
 )
 from dengine_action.typescript.output import read_output
 from dengine_action.typescript.projects import with_references
+from dengine_action.typescript.resident import Glance
 from dengine_action.workspace.paths import folders_above, inside, join
 from dengine_action.workspace.sandbox import Finished
 
@@ -46,7 +48,9 @@ def check_in(step: Step, layout: Layout) -> Check | None:
     options = [layout.configs[path].options if path in layout.configs else {} for path in configs]
     if any(it.get("noCheck") for it in options):
         return None
-    emits = step.has(*_BUILD) or not (step.has("--noEmit") or (options and options[0].get("noEmit")))
+    projects = [layout.configs.get(path) for path in configs]
+    is_idle = bool(projects) and all(it and (it.is_solution or it.options.get("noEmit")) for it in projects)
+    emits = not (is_idle or (step.has("--noEmit") and not step.has(*_BUILD)))
     return Tsc(step.without("-w", "--watch", "--preserveWatchOutput"), configs, emits=emits)
 
 
@@ -73,12 +77,17 @@ def report_of(finished: Finished, bench: Workbench, folder: str, tool: str, chec
     return report.ended_as(finished)
 
 
-def compiled(bench: Workbench, compiler: Compiler, words: list[str], folder: str = "") -> Report:
+def compiled(
+    bench: Workbench, compiler: Compiler, words: list[str], folder: str = "", glance: Glance | None = None
+) -> Report:
     """With references, nothing is taken as up to date, and one project's error may hide another's."""
     is_build = not set(_BUILD).isdisjoint(words)
-    finished = bench.compilers.run(compiler, [*words, *["--force"] * is_build, *REPORTING], folder)
+    words = [*words, *["--force"] * is_build, *REPORTING]
+    finished = bench.compilers.run(compiler, words, folder, None if is_build else glance)
     report = report_of(finished, bench, folder, compiler.program, compiler.name)
-    return replace(report, may_hide_more=True) if is_build and report.findings else report
+    if is_build:
+        return replace(report, may_hide_more=bool(report.findings))
+    return replace(report, can_be_glanced_at=compiler.can_stay_resident)
 
 
 def files_of(configs: Collection[str], bench: Workbench, folder: str) -> set[str]:
@@ -99,9 +108,7 @@ class Tsc(Check):
     def run(self, bench: Workbench) -> Report:
         step = self.step
         if step.program == "node":
-            entry = next(filter(_BY_PATH.search, step.words))
-            name = posixpath.basename(entry).removesuffix(".js")
-            return self._through_a_shell(step, bench, name, entry.rpartition("node_modules/")[2])
+            return self._by_path(bench)
         if (compiler := compiler_named(step.program, bench.worktree, self.folder)) is None:
             return missing(step.program)
         if step.needs_a_shell:
@@ -109,7 +116,23 @@ class Tsc(Check):
             return self._through_a_shell(step, bench, compiler.program, compiler.name)
         if not (bench.worktree.root / self.folder).is_dir():
             return Report(compiler.name)
-        return compiled(bench, compiler, step.words[1:], self.folder)
+        return self._compiled(bench, compiler, step.words[1:])
+
+    def _by_path(self, bench: Workbench) -> Report:
+        step, worktree = self.step, bench.worktree
+        entry = next(filter(_BY_PATH.search, step.words))
+        name = posixpath.basename(entry).removesuffix(".js")
+        if entry == step.words[1] and not step.needs_a_shell:
+            file = (worktree.root / self.folder / entry).resolve()
+            if (compiler := compiler_at(file, name, worktree, self.folder)) and compiler.can_stay_resident:
+                return self._compiled(bench, compiler, step.words[2:])
+        return self._through_a_shell(step, bench, name, entry.rpartition("node_modules/")[2])
+
+    def _compiled(self, bench: Workbench, compiler: Compiler, words: list[str]) -> Report:
+        """A glance emits nothing, and needs a config."""
+        if self.writes or not self.configs:
+            return replace(compiled(bench, compiler, words, self.folder), can_be_glanced_at=False)
+        return compiled(bench, compiler, words, self.folder, self.glance)
 
     def _through_a_shell(self, step: Step, bench: Workbench, tool: str, checker: str) -> Report:
         flags = (*["--force"] * step.has(*_BUILD), *REPORTING)

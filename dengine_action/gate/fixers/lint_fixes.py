@@ -40,10 +40,10 @@ def _fixed(bench: Workbench, check: Lint, snapshot: Snapshot, paths: Collection[
         return {}
     # What was generated stays, since a rule that knows types may need it.
     bench.dependencies.provide(bench.layout, [check.folder])
-    bench.worktree.reset_to(snapshot)
+    bench.reset_to(snapshot)
     check.started(bench, files, *check.linter.fixing)
     fixed = {
         path: after for path, text in snapshot.texts(files) if (after := bench.worktree.read(path)) != text
     }
-    bench.worktree.reset_to(bench.snapshot)
+    bench.reset_to(bench.snapshot)
     return fixed

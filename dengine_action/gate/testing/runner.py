@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from dengine_action.node.workbench import Workbench
 from dengine_action.plumbing.safety import without_colour
+from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Finding
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.scripts.tools import Use
@@ -38,6 +39,10 @@ WHOLE_RUN = TestId("", "(the run)")
 class Results:
     passed: set[TestId] = field(default_factory=set)
     failed: dict[TestId, Finding] = field(default_factory=dict)
+
+    def within(self, files: Collection[str]) -> "Results":
+        failed = {test: why for test, why in self.failed.items() if test.file in files}
+        return Results({test for test in self.passed if test.file in files}, failed)
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,8 @@ class Runner(ABC):
         words = self.arguments(str(worktree.root / REPORT), files, related=related, updating=updating)
         if node := bench.runtimes.folder_for(self.folder, bench.layout):
             step = step.with_variables(f'PATH={shlex.quote(str(node))}:"$PATH"')
-        finished = bench.commands.run(replace(step, tokens=(*step.tokens, *map(shlex.quote, words))))
+        with timed(f"{self.name} in {self.folder or 'the repo'}"):
+            finished = bench.commands.run(replace(step, tokens=(*step.tokens, *map(shlex.quote, words))))
         root = f"{worktree.root}/"
         finished = replace(finished, output=without_colour(finished.output).replace(root, ""))
         written = "" if finished.stopped_because else worktree.read(REPORT).replace(root, "")

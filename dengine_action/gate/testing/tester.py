@@ -1,5 +1,6 @@
 """The tests' verdict on a snapshot that compiles, and the proof that it does what it should."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +10,6 @@ from dengine_action.gate.testing.proof import proving, with_tests_only
 from dengine_action.gate.testing.runner import WHOLE_FILE, WHOLE_RUN, Results, Runner, TestId, files_of
 from dengine_action.gate.testing.suites import Suite, is_test_file, suites_for
 from dengine_action.node.workbench import Workbench
-from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Evidence, Finding, counted, named
 from dengine_action.source.kinds import CODE, is_test
 from dengine_action.source.scripts.steps import Step
@@ -17,6 +17,7 @@ from dengine_action.workspace.snapshot import Snapshot
 
 # A test that passes in any of these is flaky.
 _RERUNS = 2
+_RAN_OUT_OF_TIME = re.compile(r"(?i)timed? ?out|time limit")
 
 Prepare = Callable[[Snapshot], None]
 
@@ -38,6 +39,9 @@ class Tester:
         self._base = bench.base.snapshot
         self._reference = reference or self._base
         self._known: dict[Suite, Results] = {}
+        self._ahead: dict[Runner, Results] = {}
+        """Of the reference."""
+        self._head_starts: dict[tuple[Suite, Snapshot], Results] = {}
         self._builds: dict[Runner, list[Step]] = {}
 
     def failures(self, near: Collection[str], prepare: Prepare) -> list[Finding]:
@@ -47,11 +51,31 @@ class Tester:
         outcomes = [self._outcome(it, self._base, prepare, lambda _: is_all_new) for it in suites]
         return [finding for it in outcomes for test, finding in it.blamed.items() if test != WHOLE_RUN]
 
+    def run_baseline(self, paths: Collection[str], prepare: Prepare) -> None:
+        """For a change that will probably touch these files."""
+        for suite in suites_for(paths, self._bench.base):
+            if _is_as_alone(results := self._run(suite, self._reference, prepare)):
+                self._ahead[suite.runner] = results
+
+    def head_start(self, snapshot: Snapshot, mending: Sequence[Finding]) -> Callable[[], None] | None:
+        """Work to do while the snapshot is laid out for the checks. A build would write under them."""
+        suites = [it for it in self._suites(snapshot, mending) if not self._builds.get(it.runner)]
+
+        def run() -> None:
+            for suite in suites:
+                if _is_as_alone(results := suite.run(self._bench)):
+                    self._head_starts[suite, snapshot] = results
+
+        return run if suites else None
+
+    def _suites(self, snapshot: Snapshot, mending: Sequence[Finding]) -> list[Suite]:
+        paths = [*self._base.differing(snapshot), *files_of(_tests_among(mending))]
+        return suites_for(paths, self._bench.layout_of(snapshot))
+
     def judge(self, snapshot: Snapshot, mending: Sequence[Finding], prepare: Prepare) -> Verdict:
         """The tests in `mending` must pass, however old their failure."""
-        touched = self._base.differing(snapshot)
-        due = {TestId(it.file or "", it.code) for it in mending if it.kind == "tests"}
-        suites = suites_for([*touched, *files_of(due)], self._bench.layout_of(snapshot))
+        touched, due = self._base.differing(snapshot), _tests_among(mending)
+        suites = self._suites(snapshot, mending)
         outcomes = [self._outcome(suite, snapshot, prepare, due.__contains__) for suite in suites]
         if blamed := [finding for it in outcomes for finding in it.blamed.values()]:
             return Verdict.of(blamed)
@@ -68,9 +92,9 @@ class Tester:
 
     def _run(self, suite: Suite, snapshot: Snapshot, prepare: Prepare) -> Results:
         """The repo's builds are put off until a test fails to load."""
-        prepare(snapshot)
-        self._bench.generate(self._builds.get(suite.runner, []))
-        with timed(f"{suite.runner.name} in {suite.runner.folder or 'the repo'}"):
+        if (results := self._head_starts.pop((suite, snapshot), None)) is None:
+            prepare(snapshot)
+            self._bench.generate(self._builds.get(suite.runner, []))
             results = suite.run(self._bench)
         if suite.runner in self._builds or not any(
             it == WHOLE_RUN or it.name == WHOLE_FILE for it in results.failed
@@ -106,6 +130,13 @@ class Tester:
 
     def _before(self, suite: Suite, origins: Mapping[str, str], prepare: Prepare) -> Results:
         suite = replace(suite, paths=tuple(origins.get(path, path) for path in suite.paths))
+        ahead = self._ahead.get(suite.runner, Results()).within(suite.paths)
+        if (
+            suite.paths
+            and not suite.related
+            and files_of([*ahead.passed, *ahead.failed]) == sorted(suite.paths)
+        ):
+            return ahead
         if suite not in self._known:
             self._known[suite] = self._run(suite, self._reference, prepare)
         return self._known[suite]
@@ -122,6 +153,15 @@ class Tester:
                 proven += proving(passed, without, self._base, snapshot)
                 has_run = True
         return proven, "its tests pass without it too" if has_run else "its tests did not run here"
+
+
+def _tests_among(findings: Sequence[Finding]) -> set[TestId]:
+    return {TestId(it.file or "", it.code) for it in findings if it.kind == "tests"}
+
+
+def _is_as_alone(results: Results) -> bool:
+    """Beside other work, a test may run out of time."""
+    return not any(_RAN_OUT_OF_TIME.search(finding.message) for finding in results.failed.values())
 
 
 def _narrowed(suite: Suite, tests: Collection[TestId]) -> Suite:
