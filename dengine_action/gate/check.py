@@ -16,6 +16,8 @@ from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
 
 NOT_FOUND = 127
+MISSING = {f"TS{it}" for it in (2304, 2305, 2307, 2688, 2694, 2724, 5083, 5058, 6053, 18003)}
+"""The errors for a module, an export, a name or a config that is not there."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,12 @@ class Check(ABC):
     @property
     def runs_the_repos_code(self) -> bool:
         return True
+
+    def other_folders(self, layout: Layout) -> list[str]:
+        """Besides those of its projects' files, the folders whose dependencies it needs."""
+        is_known = bool(self.configs) and all(path in layout.configs for path in self.configs)
+        below = [self.folder] if is_known else layout.packages.folders_within(self.folder)
+        return [*below, *(step.folder for step in self.generators)]
 
     def is_reached(self, reached: Collection[str], layout: Layout) -> bool:
         return any(is_within(path, self.folder) for path in reached)

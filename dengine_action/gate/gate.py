@@ -65,8 +65,8 @@ class Gate:
 
         def install() -> None:
             own = self._judge.own_check(self.layout)
-            self._bench.lay_out(self.base, [self.base.repo.folder])
-            if checks := list(filter(own.always_runs, own.checks)):
+            self._judge.install_for(checks := list(filter(own.always_runs, own.checks)))
+            if checks:
                 self._load_compiler(checks)
             elif len(main_projects(self.layout)) == 1:
                 self._load_compiler(self._judge.plan(self.layout.code_files[:1], self.layout).checks)

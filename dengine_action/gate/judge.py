@@ -63,6 +63,10 @@ class Judge:
             return []
         return lint_checks(paths, layout, self._settings.lint_command, whole=whole)
 
+    def install_for(self, checks: list[Check]) -> None:
+        self._surveyor.want_members_for(Plan(checks), self._bench.base)
+        self._bench.lay_out(self._base, [self._base.repo.folder])
+
     def work_ahead(self, plan: Plan) -> None:
         self._of_base.survey(plan, only=[])
 
@@ -221,7 +225,10 @@ class Judge:
         return Verdict(evidence=replace(evidence, gaps=[*evidence.gaps, *outdated])), whole
 
     def _become_thorough(self, plan: Plan) -> bool:
-        """An own check that is red on the base may only lack a build. False if there is none left to try."""
+        """An own check that is red on the base may only lack a member or a build. False if that was tried."""
+        if self._bench.dependencies.stop_selecting():
+            self._forget_baselines()
+            return True
         has_builds = self._bench.has_put_off_builds or any(it.is_own and it.groundwork for it in plan.checks)
         if self._surveyor.is_thorough or not has_builds:
             return False
@@ -232,7 +239,7 @@ class Judge:
     def prepare_for_tests(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         """With all that the repo's check generates or emits, since tests may import it."""
         bench = self._bench
-        if bench.snapshot is not snapshot:
+        if bench.snapshot is not snapshot or bench.dependencies.is_short:
             plan = self.plan(paths, bench.layout_of(snapshot))
             self._surveyor.survey(snapshot, plan, only=[it for it in plan.checks if it.is_own and it.writes])
         bench.reset_to(snapshot)

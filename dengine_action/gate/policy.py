@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from dengine_action.gate.check import NOT_FOUND, Check, Report
+from dengine_action.gate.check import MISSING, NOT_FOUND, Check, Report
 from dengine_action.gate.survey import Survey
 from dengine_action.node.generators import Mishap
 from dengine_action.result import Evidence, Failure, Finding, counted, tallied
 from dengine_action.source.scripts.steps import Step
 
-# A module, an export, a name or a config is missing.
-_MAY_BE_UNGENERATED = {f"TS{it}" for it in (2304, 2305, 2307, 2688, 2694, 2724, 5083, 5058, 6053, 18003)}
 _REMEDY = "Fix the old ones, or use `--gate no-new-errors` to let only new errors count."
 
 
@@ -118,7 +116,7 @@ class Policy:
 
 def check_generators(findings: Iterable[Finding], mishaps: list[Mishap]) -> None:
     """Errors that a failed generator would explain are not the repo's, nor the model's to mend."""
-    if mishaps and any(finding.code in _MAY_BE_UNGENERATED for finding in findings):
+    if mishaps and any(finding.code in MISSING for finding in findings):
         raise cannot_generate(mishaps[0])
 
 

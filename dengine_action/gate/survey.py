@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
-from dengine_action.gate.check import Check, Report
+from dengine_action.gate.check import MISSING, Check, Report
 from dengine_action.gate.checks.projects import LooseFiles
 from dengine_action.gate.company import Company
 from dengine_action.gate.plan import Plan
@@ -13,6 +13,7 @@ from dengine_action.node.managers import InstallFailure
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import LastingFailure
 from dengine_action.source.kinds import DECLARATIONS, TYPESCRIPT
+from dengine_action.source.layout import Layout
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.tsconfig import TsConfig
 from dengine_action.typescript.projects import home_project
@@ -21,6 +22,7 @@ from dengine_action.workspace.snapshot import Snapshot
 
 # "The inferred type cannot be named": linked packages lie outside the worktree, where no name reaches them.
 _CAUSED_BY_LINKS = ("TS2742", "TS2883")
+_UNTYPED_MODULE = "TS7016"
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,17 @@ class Surveyor:
         self._bench = bench
         self._bears_company = most_at_work() > 1
 
+    def want_members_for(self, plan: Plan, layout: Layout) -> None:
+        self._bench.dependencies.selection.want(
+            it for check in plan.checks for it in check.other_folders(layout)
+        )
+        self._bench.want_members_of(plan.projects_in(layout), layout)
+
     def prepare(self, snapshot: Snapshot, plan: Plan) -> None:
         bench, checks = self._bench, plan.checks
         if any(check.runs_the_repos_code or check.generators for check in checks):
             bench.dependencies.stop_linking()
+        self.want_members_for(plan, bench.layout_of(snapshot))
         steps = [step for check in checks if check.is_own for step in check.groundwork]
         bench.prepare(
             snapshot,
@@ -94,7 +103,15 @@ class Surveyor:
         """True if the trouble may come from a short cut in the install, which is then given up."""
         codes = {finding.code for report in reports for finding in report.findings}
         may_be_links = any(report.strays for report in reports) or not codes.isdisjoint(_CAUSED_BY_LINKS)
-        return may_be_links and self._bench.dependencies.stop_linking()
+        lacks_something = (
+            self._bench.mishaps
+            or any(report.breakdown for report in reports)
+            or not codes.isdisjoint({*MISSING, _UNTYPED_MODULE})
+        )
+        dependencies = self._bench.dependencies
+        return (may_be_links and dependencies.stop_linking()) or bool(
+            lacks_something and dependencies.stop_selecting()
+        )
 
     def _up_to_the_last(
         self, checks: list[Check], only: Collection[Check] | None

@@ -8,6 +8,7 @@ from functools import lru_cache
 from dengine_action.node.borrowing import borrow, link_local_packages, remove_modules
 from dengine_action.node.installing import Installer, variables_for
 from dengine_action.node.managers import InstallFailure, Manager, lock_files_of, managers_of
+from dengine_action.node.selection import Selection
 from dengine_action.node.shelf import Shelf
 from dengine_action.plumbing.tracing import timed
 from dengine_action.result import Failure
@@ -53,11 +54,14 @@ class Dependencies:
         self.failures: dict[str, InstallFailure] = {}
         """Side projects that could not be installed, by folder."""
         self.outdated_locks: set[str] = set()
+        self.selection = Selection(base)
         self._worktree = worktree
         self._base = base
         # The sandbox's uid cannot follow a link into the checkout.
         self._copies = worktree.sandbox.uid is not None
         self._provided: dict[str, object] = {}
+        self._members: dict[str, list[str]] = {}
+        """Of each install that is not whole."""
         self._borrowed: set[str] = set()
         self._managers: dict[str, Manager] = {}
         self._shelf = Shelf(worktree)
@@ -70,10 +74,12 @@ class Dependencies:
         if is_new:
             self._borrow(layout, "", [""])
             self._provided[""] = None
+        self.selection.want(folders := list(folders))
         needed = {install_root(it, layout) for folder in folders for it in layout.packages.around(folder)}
         home = {install_root(it, layout) for it in layout.packages.at(layout.snapshot.repo.folder)}
         for root in sorted(needed, key=lambda it: it.folder):
-            if self._provided.get(root.folder) != (wanted := _fingerprint(root, layout)):
+            is_outdated = self._provided.get(root.folder) != (wanted := _fingerprint(root, layout))
+            if is_outdated or (root.folder in self._members and self.is_short):
                 is_new = True
                 self._provided.pop(root.folder, None)
                 self.failures.pop(root.folder, None)
@@ -87,6 +93,16 @@ class Dependencies:
                     self.failures[root.folder] = failure
                 self._provided[root.folder] = wanted
         return is_new
+
+    @property
+    def is_short(self) -> bool:
+        """More members are wanted than are installed."""
+        return any(it != self.selection.members_of(root) for root, it in self._members.items())
+
+    def stop_selecting(self) -> bool:
+        """Installs every member from now on. False if none was left out."""
+        self.selection.want_all()
+        return self.is_short
 
     def failure_at(self, folder: str, layout: Layout) -> InstallFailure | None:
         return next(
@@ -123,6 +139,7 @@ class Dependencies:
         packages, managers = _installed_with(root, layout), managers_of(root, layout.snapshot)
         manager, is_as_committed = managers[0], _fingerprint(root, layout) == _fingerprint(root, self._base)
         older = filter(None, (self._base.packages.by_folder.get(it.folder) for it in packages))
+        is_growing = self._members.pop(root.folder, None) is not None and is_as_committed
         needs_none = not any(it.dependencies for it in (*packages, *older))
         if needs_none or (
             is_as_committed and _is_installed(packages, layout) and _has_same_lock(root, packages, layout)
@@ -133,14 +150,21 @@ class Dependencies:
                 with suppress(InstallFailure):
                     manager.provide(self._worktree)
         else:
-            self._remove(root, layout)
-            if not self._shelf.bring_back(root.folder, _fingerprint(root, layout)):
+            if not is_as_committed:
+                # Only a whole install is shelved, and the run will come back to the base's.
+                self.stop_selecting()
+            members = self.selection.members_of(root.folder) if manager.name == "pnpm" else None
+            if not is_growing:
+                self._remove(root, layout)
+            if is_growing or not self._shelf.bring_back(root.folder, _fingerprint(root, layout)):
                 with timed(f"The install in {root.folder or 'the repo'}"):
-                    installer = Installer(self._worktree, root, layout.snapshot)
+                    installer = Installer(self._worktree, root, layout.snapshot, members)
                     manager, was_outdated = installer.install(managers, must_fit=not is_as_committed)
                 self._managers[root.folder] = manager
                 self.outdated_locks.update([manager.lock] if was_outdated and manager.lock else [])
-            self._shelf.note(root.folder, _fingerprint(root, layout), [it.folder for it in packages])
+                self._members |= {root.folder: members} if members else {}
+            if root.folder not in self._members:
+                self._shelf.note(root.folder, _fingerprint(root, layout), [it.folder for it in packages])
         self.variables |= variables_for(manager, root)
         link_local_packages(self._worktree, layout, packages)
 
@@ -151,6 +175,7 @@ class Dependencies:
     def _remove(self, root: Package, layout: Layout) -> None:
         remove_modules(self._worktree, [package.folder for package in _installed_with(root, layout)])
         self._borrowed.discard(root.folder)
+        self._members.pop(root.folder, None)
 
 
 def _is_installed(packages: list[Package], layout: Layout) -> bool:

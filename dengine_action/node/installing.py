@@ -12,7 +12,7 @@ from dengine_action.node.managers import InstallFailure, Manager, UnsolvableInst
 from dengine_action.node.store import Store
 from dengine_action.plumbing.safety import without_colour
 from dengine_action.source.packages import Package, mapping
-from dengine_action.workspace.paths import folders_above, inside, join
+from dengine_action.workspace.paths import folders_above, inside, join, relative
 from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.worktree import Worktree
@@ -40,8 +40,12 @@ _LINES_OF_A_CAUSE = 6
 
 
 class Installer:
-    def __init__(self, worktree: Worktree, root: Package, snapshot: Snapshot) -> None:
+    def __init__(
+        self, worktree: Worktree, root: Package, snapshot: Snapshot, members: list[str] | None = None
+    ) -> None:
+        """`members` are the folders that pnpm is to install, if not all."""
         self._worktree = worktree
+        self._filters = [f"--filter=./{relative(it, root.folder)}" for it in members or ()]
         self._root = root
         self._snapshot = snapshot
         # A pnpmfile or a Yarn plugin is the repo's code, and must not run beside a token.
@@ -112,6 +116,7 @@ class Installer:
         is_apart = self._place is not self._worktree
         arguments = [
             *_installing(manager, frozen=frozen),
+            *self._filters,
             *(_AS_COPIES.get(manager.name, []) if is_apart else []),
         ]
         finished = self._run(manager, arguments)

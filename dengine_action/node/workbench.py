@@ -57,6 +57,8 @@ class Workbench:
         injects = any("dependenciesMeta" in it.manifest for it in base.packages.by_folder.values())
         if settings.setup_command or settings.runs("tests") or injects:
             self.dependencies.stop_linking()
+        if settings.setup_command or settings.test_command or injects:
+            self.dependencies.stop_selecting()
 
     def layout_of(self, snapshot: Snapshot) -> Layout:
         """The base's, unless the change touches what defines it."""
@@ -128,6 +130,8 @@ class Workbench:
         )
         if own or frameworks or builds:
             self.dependencies.stop_linking()
+        self.dependencies.selection.want(step.folder for step in (*own, *builds))
+        self.want_members_of(projects, layout)
         purpose = (snapshot, projects, folders, groundwork, for_editing, copies_generated)
         if purpose == self._prepared_for and not self.dependencies.provide(layout, folders):
             return
@@ -149,6 +153,10 @@ class Workbench:
                     f"{folder} is build output from before the change. Set setup_command to rebuild it."
                 )
         self._prepared_for = purpose
+
+    def want_members_of(self, projects: list[TsConfig], layout: Layout) -> None:
+        owned = (path for path in layout.code_files if any(it.owns(path) for it in projects))
+        self.dependencies.selection.want(map(posixpath.dirname, owned))
 
     def prepare_for_editing(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         layout = self.layout_of(snapshot)

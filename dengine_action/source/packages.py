@@ -3,13 +3,13 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from dengine_action.source.kinds import is_vendored
-from dengine_action.workspace.paths import folders_above, inside, join
+from dengine_action.workspace.paths import folders_above, inside, is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 
 DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
@@ -103,6 +103,18 @@ class Packages:
         """The members of its workspace that it declares."""
         named = (it for name in package.dependencies for it in self._by_name.get(name, []))
         return [it for it in named if self.workspace_of(it) is self.workspace_of(package)]
+
+    def with_those_used(self, packages: Iterable[Package]) -> list[Package]:
+        """Directly or not."""
+        found = list(dict.fromkeys(packages))
+        for package in found:
+            used = [*self.used_by(package), *(it for _, it in self.local_dependencies(package))]
+            found += [it for it in dict.fromkeys(used) if it not in found]
+        return found
+
+    def folders_within(self, folder: str) -> list[str]:
+        """Of the packages below it, and the folder itself."""
+        return [folder, *(it for it in self.by_folder if is_within(it, folder))]
 
     def named_by(self, specifier: str) -> list[tuple[Package, str]]:
         """The repo's own packages that an import names, each with the path inside it."""

@@ -77,6 +77,9 @@ class Lint(Check):
     def runs_the_repos_code(self) -> bool:
         return False
 
+    def other_folders(self, layout: Layout) -> list[str]:
+        return super().other_folders(layout) if self.is_whole else [*map(posixpath.dirname, self.files)]
+
     def before(self, origins: Mapping[str, str]) -> Check:
         return replace(self, files=tuple(origins.get(path, path) for path in self.files))
 

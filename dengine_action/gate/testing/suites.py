@@ -3,10 +3,8 @@
 import posixpath
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
-from itertools import chain, takewhile
+from itertools import takewhile
 
 from dengine_action.gate.testing.jest import Jest
 from dengine_action.gate.testing.node_test import NodeTest
@@ -17,8 +15,8 @@ from dengine_action.node.generators import build_of
 from dengine_action.node.workbench import Workbench
 from dengine_action.source.kinds import SCRIPTS, TEST_CONFIGS, is_test
 from dengine_action.source.layout import Layout
-from dengine_action.source.packages import Package
 from dengine_action.source.scripts.expanding import steps_of_script
+from dengine_action.source.scripts.members import in_order
 from dengine_action.source.scripts.purposes import may_shape_types, speaks_of_building, speaks_of_generating
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.scripts.tools import Use, steps_around
@@ -44,17 +42,12 @@ class Suite:
 
     def builds(self, layout: Layout) -> list[Step]:
         """Of the siblings that its package uses, and those that its script runs first."""
-        step, tested = (
-            self.runner.use.step,
-            [it for it in self.paths or layout.code_files if is_within(it, self.runner.folder)],
+        step, packages = self.runner.use.step, layout.packages
+        tested = (it for it in self.paths or layout.code_files if is_within(it, self.runner.folder))
+        users = dict.fromkeys(package for path in tested for package in packages.above(path)[:1])
+        used = in_order(
+            packages.with_those_used(it for user in users for it in packages.used_by(user)), packages
         )
-        users = list(dict.fromkeys(package for path in tested for package in layout.packages.above(path)[:1]))
-        used: list[Package] = []
-        for package in chain(users, used):
-            used += [it for it in layout.packages.used_by(package) if it not in used]
-        order = TopologicalSorter({it: layout.packages.used_by(it) for it in used})
-        with suppress(CycleError):
-            used = list(order.static_order())
         script = steps_of_script(step.trail[0], layout) if step.trail else []
         earlier = takewhile(lambda it: not self.runner.use_in(it), script)
         own = [it for it in earlier if may_shape_types(it) and _makes_files(it)]

@@ -61,12 +61,21 @@ class Tester:
         """Work to do while the snapshot is laid out for the checks. A build would write under them."""
         suites = [it for it in self._suites(snapshot, mending) if not self._builds.get(it.runner)]
 
+        self._want_members_for(suites)
+
         def run() -> None:
             for suite in suites:
                 if _is_as_alone(results := suite.run(self._bench)):
                     self._head_starts[suite, snapshot] = results
 
         return run if suites else None
+
+    def _want_members_for(self, suites: list[Suite]) -> None:
+        """A runner at the root loads every member's config."""
+        packages = self._bench.base.packages
+        self._bench.dependencies.selection.want(
+            it for one in suites for it in packages.folders_within(one.runner.folder)
+        )
 
     def _suites(self, snapshot: Snapshot, mending: Sequence[Finding]) -> list[Suite]:
         paths = [*self._base.differing(snapshot), *files_of(_tests_among(mending))]
@@ -91,8 +100,9 @@ class Tester:
         return Verdict(evidence=replace(evidence, proven=proven, unproven="" if proven else unproven))
 
     def _run(self, suite: Suite, snapshot: Snapshot, prepare: Prepare) -> Results:
-        """The repo's builds are put off until a test fails to load."""
+        """The repo's builds, and the members that seem needless, are put off until a test fails to load."""
         if (results := self._head_starts.pop((suite, snapshot), None)) is None:
+            self._want_members_for([suite])
             prepare(snapshot)
             self._bench.generate(self._builds.get(suite.runner, []))
             results = suite.run(self._bench)
@@ -101,7 +111,8 @@ class Tester:
         ):
             return results
         self._builds[suite.runner] = suite.builds(self._bench.layout)
-        return self._run(suite, snapshot, prepare) if self._builds[suite.runner] else results
+        may_load_now = self._bench.dependencies.stop_selecting() or self._builds[suite.runner]
+        return self._run(suite, snapshot, prepare) if may_load_now else results
 
     def _outcome(
         self, suite: Suite, snapshot: Snapshot, prepare: Prepare, is_due: Callable[[TestId], bool]

@@ -20,8 +20,8 @@ def chosen_members(packages: Packages, folder: str, filters: Sequence[str]) -> l
     # Taking in too many only checks more.
     if any(pattern.startswith("...") for pattern in wanted):
         chosen = members
-    for member in chosen if any(pattern.endswith("...") for pattern in wanted) else ():
-        chosen += [it for it in packages.used_by(member) if it not in chosen]
+    if any(pattern.endswith("...") for pattern in wanted):
+        chosen = packages.with_those_used(chosen)
     return in_order(
         (it for it in chosen if not any(_matches(it, pattern, folder) for pattern in unwanted)), packages
     )
