@@ -25,6 +25,7 @@ from tests.support.repos import (
     run,
     write,
 )
+from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -239,7 +240,7 @@ def test_the_demo_needs_no_key(tmp_path):
         if line.startswith(("green:", "red:", "no_change:"))
     ]
     assert (ran.status, endings) == (0, ["green", "red", "no_change", "green"]) and "recorded" in ran.stdout
-    assert not list((tmp_path / "tmp").glob("dengine-*"))
+    wait_until(lambda: not list((tmp_path / "tmp").glob("dengine-*")))
 
 
 def test_init_overwrites_nothing_and_doctor_says_how_to_fix_each_thing(repo, model):

@@ -1,13 +1,15 @@
-"""Temporary folders that go away on every path: at once, or with the next run after a SIGKILL."""
+"""Temporary folders that go away on every path: just after the run, or with the next run after a SIGKILL."""
 
 import fcntl
 import os
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from shutil import rmtree
+
+from dengine_action.workspace.process import start
 
 PREFIX = "dengine-run-"
 _SECONDS_TO_TAKE_THE_LOCK = 60
@@ -51,11 +53,8 @@ def _clear_abandoned() -> None:
 
 
 def _remove(folder: Path) -> None:
-    rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        # The repo's code may leave read-only folders behind.
-        for parent, children, _ in os.walk(folder):
-            for child in (Path(parent, name) for name in children):
-                if not child.is_symlink():
-                    child.chmod(0o700)
-        rmtree(folder, ignore_errors=True)
+    """An install takes seconds to delete, which nobody need wait for."""
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    # The repo's code may leave read-only folders behind.
+    script = '(rm -rf "$1" || { chmod -R u+rwx "$1"; rm -rf "$1"; }) &'
+    start(["/bin/sh", "-c", script, "sh", folder], env={"PATH": os.defpath}, **quiet).wait()

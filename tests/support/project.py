@@ -18,6 +18,7 @@ from tests.support.repos import (
     make_repo,
     start_dengine,
 )
+from tests.support.waiting import wait_until
 
 
 @dataclass
@@ -224,7 +225,7 @@ class Project:
         ran = finished(process)
         written, summary = (job / "output").read_text(), (job / "summary").read_text()
         assert (files_of(workspace), files_of(workspace / ".git")) == before, "the workspace was written to"
-        assert not list((job / "tmp").glob("dengine-*"))
+        wait_until(lambda: not list((job / "tmp").glob("dengine-*")))
         assert not any(secret in ran.stdout + ran.stderr + written + summary for secret in (token, API_KEY))
         outputs = {name: value for name, _, value in re.findall(r"(?ms)^(\w+)<<(\w+)\n(.*?)\n\2$", written)}
         return Job(ran.status, ran.stdout + ran.stderr, outputs, summary)

@@ -7,6 +7,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.waiting import wait_until
+
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools/node_modules"
 DENGINE = str(Path(sys.executable).with_name("dengine"))
@@ -167,4 +169,4 @@ def run(folder, model, *flags, request="Make the change", **variables):
 
 def assert_nothing_left(folder):
     assert len(git(folder, "worktree", "list").splitlines()) == 1
-    assert not list((folder.parent / "tmp").glob("dengine-*"))
+    wait_until(lambda: not list((folder.parent / "tmp").glob("dengine-*")))
