@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from dengine_action.context.query import UNSPACED
 from dengine_action.source.kinds import is_vendored
+from dengine_action.workspace.snapshot import Snapshot
 
 _PATH = re.compile(
     r"(?<![\w@$./\\()\[\]+-])([\w@$./\\()\[\]+-]{1,300}\.[A-Za-z]\w{0,9})"
@@ -23,17 +25,23 @@ class Mention(NamedTuple):
     symbol: str = ""
 
 
-def mentions_in(text: str, paths: Iterable[str]) -> Iterator[Mention]:
+def mentions_in(text: str, snapshot: Snapshot) -> Iterator[Mention]:
     found = dict.fromkeys(_PATH.findall(text) + _PATH.findall(re.sub(f"[{UNSPACED}]+", " ", text)))
-    by_name = defaultdict(list)
-    for path in paths if found else ():
-        by_name[path.rpartition("/")[2]].append(path)
-        if " " in path and path in text:
-            yield Mention(path)
+    by_name, spaced = _index_of(snapshot) if found else ({}, [])
+    yield from (Mention(path) for path in spaced if path in text)
     known = [it for it in found if "node_modules" not in it[0] and _namesakes(it[0], by_name)]
     for written, line, symbol in known[:_MOST_MENTIONS]:
         for path in _best_suffix_matches(re.split(r"[/\\]", written), _namesakes(written, by_name)):
             yield Mention(path, int(line or 0), symbol)
+
+
+@lru_cache(maxsize=2)
+def _index_of(snapshot: Snapshot) -> tuple[dict[str, list[str]], list[str]]:
+    """The paths by file name, and those with a space. A sweep asks twice for each of its files."""
+    by_name = defaultdict(list)
+    for path in snapshot:
+        by_name[path.rpartition("/")[2]].append(path)
+    return by_name, [path for path in snapshot if " " in path]
 
 
 def _namesakes(written: str, by_name: dict[str, list[str]]) -> list[str]:

@@ -120,6 +120,8 @@ def check_no_type_escape(path: str, before: str, after: str) -> None:
 
 
 def non_null_assertions(path: str, text: str) -> int:
+    if not re.search("!(?!=)", text):
+        return 0
     return len(find(path, text, "(non_null_expression) @found"))
 
 
