@@ -57,4 +57,6 @@ def _remove(folder: Path) -> None:
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     # The repo's code may leave read-only folders behind.
     script = '(rm -rf "$1" || { chmod -R u+rwx "$1"; rm -rf "$1"; }) &'
-    start(["/bin/sh", "-c", script, "sh", folder], env={"PATH": os.defpath}, **quiet).wait()
+    start(
+        ["/bin/sh", "-c", script, "sh", folder], f"rm -rf {folder} &", env={"PATH": os.defpath}, **quiet
+    ).wait()
