@@ -93,11 +93,12 @@ def _job_for(path: str, task: Task) -> Job:
 def due(task: Task, paths: Iterable[str], base: Snapshot, progress: Progress) -> Iterable[str]:
     """Files that were never tried come before those that changed since, so that a sweep always ends."""
     folder, matches = base.repo.folder, matcher(task.each or ["**"])
-    wanted = (path for path in paths if is_within(path, folder) and matches(path.removeprefix(f"{folder}/")))
-    pending = sorted(
-        (path for path in wanted if {base.oid(path), DECLINED}.isdisjoint(progress.get(path, ()))),
-        key=progress.__contains__,
+    pending = (
+        path
+        for path in sorted(paths, key=progress.__contains__)
+        if is_within(path, folder) and matches(path.removeprefix(f"{folder}/"))
+        if {base.oid(path), DECLINED}.isdisjoint(progress.get(path, ()))
     )
-    for at in range(0, len(pending), _FILES_READ_AT_ONCE):
-        base.preload(some := pending[at : at + _FILES_READ_AT_ONCE])
+    while some := list(islice(pending, _FILES_READ_AT_ONCE)):
+        base.preload(some)
         yield from (path for path in some if can_show(path, base))
