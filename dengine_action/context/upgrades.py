@@ -22,14 +22,14 @@ from dengine_action.context.excerpts import Source
 from dengine_action.context.picks import Pick, can_show, mentioned_picks
 from dengine_action.context.release_notes import matching_notes
 from dengine_action.context.request import Part
-from dengine_action.node.installed import Installed, package_of
+from dengine_action.node.installed import Installed
 from dengine_action.node.requirements import Bump, typed_by
 from dengine_action.plumbing.turns import in_turns
 from dengine_action.result import Finding
 from dengine_action.source.kinds import CODE, is_vendored
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import mapping
-from dengine_action.source.specifiers import paths_in
+from dengine_action.source.specifiers import package_of, paths_in
 from dengine_action.source.syntax import whole_name
 from dengine_action.workspace.snapshot import Snapshot
 

@@ -35,6 +35,7 @@ class Report:
     """One of its findings may have stopped it from looking for others."""
     side_findings: list[Finding] = field(default_factory=list)
     """Those of its findings that the repo's own check would pass over."""
+    had_nothing_to_do: bool = False
     can_be_glanced_at: bool = False
     """A glance would take a small part of its time."""
 

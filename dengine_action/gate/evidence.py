@@ -47,7 +47,9 @@ def evidence_of(
         for path, text in snapshot.texts(listed.intersection(touched))
         if is_type_checked(path, text, configs)
     }
-    lines = {check: _line_for(check, report) for check, report in reports.items()}
+    lines = {
+        check: _line_for(check, report) for check, report in reports.items() if not report.had_nothing_to_do
+    }
     has_own = any(check.is_own for check in lines)
     return Evidence(
         checks=[*lines.values()],

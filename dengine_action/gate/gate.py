@@ -19,7 +19,6 @@ from dengine_action.settings import Settings
 from dengine_action.source.layout import Layout
 from dengine_action.typescript.compiler import NoCompiler, find_compiler
 from dengine_action.typescript.projects import main_projects
-from dengine_action.typescript.refactoring.refactorings import Refactorings
 from dengine_action.typescript.refactoring.requests import Recipe
 from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.snapshot import Snapshot
@@ -47,18 +46,12 @@ class Gate:
         return self._judge.own_check(self.layout).files
 
     @cached_property
-    def _found_tests(self) -> "Tester | None":
-        if self._settings.test_command or not self._settings.runs("tests"):
+    def _tester(self) -> "Tester | CommandTester | None":
+        if not self._settings.runs("tests"):
             return None
-        from dengine_action.gate.testing.tester import Tester
+        from dengine_action.gate.testing.other_runners import tester_for
 
-        return Tester(self._bench, self._target)
-
-    @cached_property
-    def _tester(self) -> "Tester | CommandTester":
-        from dengine_action.gate.testing.command import CommandTester
-
-        return self._found_tests or CommandTester(self._bench, self._target)
+        return tester_for(self._bench, self._target)
 
     def start(self) -> None:
         """What needs no knowledge of the change: the install, and loading the compiler."""
@@ -83,8 +76,8 @@ class Gate:
 
         def run_baselines() -> None:
             self._judge.run_baseline(paths)
-            if self._found_tests:
-                self._found_tests.run_baseline(paths, self._preparing(paths))
+            if self._tester:
+                self._tester.run_baseline(paths, self._preparing(paths))
 
         if not self._warmed_paths.issuperset(paths):
             self._warmed_paths.update(paths)
@@ -115,6 +108,8 @@ class Gate:
                     raise Refusal(f"{ignored[0]} is ignored by git, so it cannot be part of a commit.")
 
     def refactor(self, recipe: Recipe, snapshot: Snapshot) -> tuple[Snapshot, str]:
+        from dengine_action.typescript.refactoring.refactorings import Refactorings
+
         with self.held():
             return Refactorings(self._bench).carry_out(recipe, snapshot)
 
@@ -125,7 +120,7 @@ class Gate:
     def judge(self, snapshot: Snapshot, errand: Errand) -> tuple[Verdict, Snapshot]:
         """The tests get a head start, which `test` then takes up."""
         with self.held() as judge:
-            tests = self._found_tests
+            tests = self._tester
             return judge.judge(
                 snapshot, errand, tests.head_start(snapshot, errand.findings) if tests else None
             )
@@ -135,7 +130,7 @@ class Gate:
             return judge.guide(snapshot, errand), snapshot
 
     def test(self, snapshot: Snapshot, errand: Errand) -> Verdict:
-        if not self._settings.runs("tests"):
+        if not self._tester:
             return Verdict()
         with self.held():
             return self._tester.judge(
@@ -159,7 +154,7 @@ class Gate:
             return replace(errand, findings=[*errand.findings, *self.failing_tests(near)])
 
     def failing_tests(self, near: Collection[str] = ()) -> list[Finding]:
-        if not self._settings.runs("tests"):
+        if not self._tester:
             return []
         with self.held():
             return self._tester.failures(near, self._preparing(near or self.everything))

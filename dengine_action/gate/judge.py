@@ -61,7 +61,7 @@ class Judge:
     def _lint(self, paths: Collection[str], layout: Layout, *, whole: bool = False) -> list[Check]:
         if not paths or not self._settings.runs("lint"):
             return []
-        return lint_checks(paths, layout, self._settings.lint_command, whole=whole)
+        return lint_checks(paths, layout, self._settings.lint_command, whole=whole, with_importers=not whole)
 
     def install_for(self, checks: list[Check]) -> None:
         self._surveyor.want_members_for(Plan(checks), self._bench.base)

@@ -11,6 +11,9 @@ from dengine_action.workspace.paths import folders_above, inside, is_within
 from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.worktree import Worktree
 
+# A shell takes a command of 128 kB at most.
+MOST_NAMED_FILES = 400
+
 # For a task runner that some program starts out of our sight.
 _NO_TASK_CACHE = {
     "TURBO_FORCE": "true",

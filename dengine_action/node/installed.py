@@ -10,7 +10,7 @@ from pathlib import Path
 from dengine_action.node.requirements import is_registry_name, types_of
 from dengine_action.source.kinds import DECLARATIONS, without_extension
 from dengine_action.source.packages import Package, mapping
-from dengine_action.source.specifiers import specifiers_in
+from dengine_action.source.specifiers import package_of, specifiers_in
 from dengine_action.typescript.compiler import installed_package
 
 _NOTES = re.compile(r"(?i)(?:change|history|release|migrat|upgrad|breaking|news|readme)[\w-]*(?:\.md|\.txt)?")
@@ -60,10 +60,6 @@ def _manifest_in(home: Path) -> Package:
     with suppress(ValueError):
         return Package("", mapping(json.loads(_text(home / "package.json", home))))
     return Package("", {})
-
-
-def package_of(specifier: str) -> str:
-    return "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
 
 
 def _entry(specifier: str, folder: Path, root: Path) -> list[tuple[Path, Path]]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dengine_action.source.kinds import CODE, is_vendored, without_extension
 from dengine_action.source.packages import Package, Packages, strings
-from dengine_action.source.specifiers import specifiers_in
+from dengine_action.source.specifiers import package_of, specifiers_in
 from dengine_action.source.tsconfig import TsConfig, read_configs
 from dengine_action.workspace.paths import folders_above, inside, is_within, join, relative
 from dengine_action.workspace.snapshot import Snapshot
@@ -185,7 +185,7 @@ class Layout:
             return False
         if specifier.startswith("."):
             return True
-        name = "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
+        name = package_of(specifier)
         users = self.packages.above(importer)
         if any(it in self._declared[user] for user in users for it in (name, f"@types/{name}")):
             return False

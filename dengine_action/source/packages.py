@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from dengine_action.source.kinds import is_vendored
+from dengine_action.source.specifiers import package_of
 from dengine_action.workspace.paths import folders_above, inside, is_within, join
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -118,10 +119,8 @@ class Packages:
 
     def named_by(self, specifier: str) -> list[tuple[Package, str]]:
         """The repo's own packages that an import names, each with the path inside it."""
-        parts = specifier.split("/")
-        length = 2 if specifier.startswith("@") else 1
-        inner = "/".join(parts[length:])
-        return [(package, inner) for package in self._by_name.get("/".join(parts[:length]), [])]
+        name = package_of(specifier)
+        return [(package, specifier[len(name) + 1 :]) for package in self._by_name.get(name, [])]
 
     def local_dependencies(self, package: Package) -> Iterator[tuple[str, Package]]:
         """The repo's own packages that it asks for by path or by `workspace:`, each with its import name."""

@@ -36,6 +36,10 @@ class Specifier(NamedTuple):
         return any(_STATEMENT.fullmatch(lead) or _CALL.fullmatch(lead) for lead in starts)
 
 
+def package_of(specifier: str) -> str:
+    return "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
+
+
 def specifiers_in(text: str) -> list[Specifier]:
     """What the compiler follows. Errs towards too many: a match in a comment only adds an edge."""
     return _found_by(_IMPORTS, text)

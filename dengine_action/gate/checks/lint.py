@@ -1,7 +1,6 @@
 """The repo's linters, on the files that a change touches."""
 
 import posixpath
-import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
@@ -10,10 +9,11 @@ from dengine_action.gate.check import Check, Report
 from dengine_action.gate.checks.command import Command
 from dengine_action.gate.linters import LINTERS
 from dengine_action.gate.linters.linter import Linter
+from dengine_action.node.commands import MOST_NAMED_FILES
 from dengine_action.node.dependencies import shapes_an_install
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Finding, counted
-from dengine_action.source.kinds import CODE
+from dengine_action.source.kinds import CODE, TYPESCRIPT, is_test
 from dengine_action.source.layout import Layout
 from dengine_action.source.scripts.expanding import steps_of_command
 from dengine_action.source.scripts.steps import Step
@@ -25,14 +25,14 @@ from dengine_action.workspace.snapshot import Snapshot
 CONFIGS = tuple(pattern for linter in LINTERS for pattern in (*linter.configs, *linter.ignore_files))
 
 _SCRIPTS = r"lint|check|^(?:test|ci|verify|validate)$"
-# A shell takes a command of 128 kB at most.
-_MOST_NAMED_FILES = 400
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lint(Check):
     linter: Linter
     files: tuple[str, ...]
+    importers: tuple[str, ...] = ()
+    """A rule that knows types can fail these too."""
     is_whole: bool = False
     """It lints all that the repo's script does."""
     rule: str = ""
@@ -44,28 +44,35 @@ class Lint(Check):
     kind = "lint"
 
     def run(self, bench: Workbench) -> Report:
-        present = [path for path in self.files if path in bench.snapshot]
-        if not (present or self.is_whole or self.probe):
-            return Report(self.linter.name)
+        files = [*self.files, *self._importers_at_risk(bench)]
+        present = [path for path in files if path in bench.snapshot]
+        if not (present or self.is_whole or (files and self.probe)):
+            return Report(self.linter.name, had_nothing_to_do=True)
         findings = []
         for finished in self.started(bench, present or [self.probe], *self.linter.reporting):
             found = self.linter.findings_in(finished.output, self.step, bench.worktree)
             if finished.stopped_because or not (finished.ok or found):
                 return Report(self.linter.name, breakdown=finished)
-            findings += [it for it, binds in found if self._counts(it, binds)]
-        return Report(self.linter.name, findings)
+            findings += [it for it, binds in found if self._counts(it, binds, files)]
+        more = len(files) - len(self.files)
+        return Report(self.linter.name + f", with {counted(more, 'importer')}" * bool(more), findings)
+
+    def _importers_at_risk(self, bench: Workbench) -> list[str]:
+        present = [path for path in self.importers if path in bench.snapshot]
+        typical = sorted(present, key=lambda it: (not it.endswith(TYPESCRIPT), is_test(it)))[:1]
+        return present if any(self.linter.may_know_types(self.step, it, bench) for it in typical) else []
 
     def started(self, bench: Workbench, paths: list[str], *options: str) -> list[Finished]:
         named = [f"./{relative(path, self.folder)}" for path in paths]
-        batches = [named[at : at + _MOST_NAMED_FILES] for at in range(0, len(named), _MOST_NAMED_FILES)]
-        start = (*self.step.tokens, *map(shlex.quote, (*self.linter.only(self.rule), *options)))
+        batches = [named[at : at + MOST_NAMED_FILES] for at in range(0, len(named), MOST_NAMED_FILES)]
+        start = self.step.followed_by(*self.linter.only(self.rule), *options)
         return [
-            bench.commands.run(replace(self.step, tokens=(*start, *map(shlex.quote, batch))))
+            bench.commands.run(start.followed_by(*batch))
             for batch in ([list(self.places or ["."])] if self.is_whole else batches)
         ]
 
-    def _counts(self, finding: Finding, binds: bool) -> bool:
-        if not (self.is_whole or finding.file in self.files):
+    def _counts(self, finding: Finding, binds: bool, files: list[str]) -> bool:
+        if not (self.is_whole or finding.file in files):
             return False
         return self.linter.is_of(finding, self.rule) if self.rule else binds
 
@@ -78,7 +85,8 @@ class Lint(Check):
         return False
 
     def other_folders(self, layout: Layout) -> list[str]:
-        return super().other_folders(layout) if self.is_whole else [*map(posixpath.dirname, self.files)]
+        named = map(posixpath.dirname, (*self.files, *self.importers))
+        return super().other_folders(layout) if self.is_whole else list(named)
 
     def before(self, origins: Mapping[str, str]) -> Check:
         return replace(self, files=tuple(origins.get(path, path) for path in self.files))
@@ -86,7 +94,8 @@ class Lint(Check):
     def is_answered_by(self, other: Check, snapshot: Snapshot) -> bool:
         present = set(filter(snapshot.__contains__, self.files))
         if isinstance(other, Lint) and present and present.issubset(other.files):
-            other = replace(other, files=self.files)
+            has_all = set(self.importers) <= {*other.files, *other.importers}
+            other = replace(other, files=self.files, importers=self.importers) if has_all else other
         return self == other
 
     @property
@@ -100,7 +109,9 @@ class LintCommand(Command):
     kind = "lint"
 
 
-def lint_checks(paths: Collection[str], layout: Layout, command: str, *, whole: bool = False) -> list[Check]:
+def lint_checks(
+    paths: Collection[str], layout: Layout, command: str, *, whole: bool = False, with_importers: bool = False
+) -> list[Check]:
     """A new config or dependency can fail any file, so then all below it are linted."""
     folder = layout.snapshot.repo.folder
     given = steps_of_command(command, Step(folder, origin="lint_command"), layout) if command else []
@@ -114,16 +125,20 @@ def lint_checks(paths: Collection[str], layout: Layout, command: str, *, whole: 
             if shapes_an_install(path) or _is_among(path, linter.configs)
         ]
         reached = [path for path in layout.code_files if any(is_within(path, it) for it in shaken)]
+        importers = sorted(layout.dependents(paths)) if with_importers else []
         groups: dict[Use, list[str]] = {}
-        for path, use in _uses(linter, dict.fromkeys([*paths, *reached]), layout, given):
+        for path, use in _uses(linter, dict.fromkeys([*paths, *reached, *importers]), layout, given):
             groups.setdefault(use, []).append(path)
         for use, files in groups.items():
             is_whole = whole or not set(files).isdisjoint(reached)
-            probe = next((it for it in layout.code_files if it not in files and use.is_given(it)), "")
-            named = () if is_whole else tuple(files)
-            checks.append(
-                Lint(use.step, linter=linter, files=named, is_whole=is_whole, places=use.places, probe=probe)
+            probe = next((it for it in layout.code_files if it not in paths and use.is_given(it)), "")
+            named = [] if is_whole else files
+            own, others = (
+                tuple(it for it in named if it in paths),
+                tuple(it for it in named if it not in paths),
             )
+            check = Lint(use.step, linter=linter, files=own, importers=others, is_whole=is_whole)
+            checks.append(replace(check, places=use.places, probe=probe))
     return checks
 
 

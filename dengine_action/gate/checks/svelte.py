@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dengine_action.gate.check import Check, Report
 from dengine_action.gate.checks.tsc import configs_named_by, files_of
@@ -41,7 +41,7 @@ def check_for(project: TsConfig, layout: Layout) -> Check | None:
 class SvelteCheck(Check):
     def run(self, bench: Workbench) -> Report:
         step = self.step.without("--output", *self.step.values_of("--output"), "--incremental")
-        finished = bench.commands.run(replace(step, tokens=(*step.tokens, "--output", "machine-verbose")))
+        finished = bench.commands.run(step.followed_by("--output", "machine-verbose"))
         folder = join(self.folder, next(iter(step.values_of("--workspace")), "."))
         findings = [
             Finding(

@@ -136,7 +136,7 @@ class Tsc(Check):
 
     def _through_a_shell(self, step: Step, bench: Workbench, tool: str, checker: str) -> Report:
         flags = (*["--force"] * step.has(*_BUILD), *REPORTING)
-        finished = bench.commands.run(replace(step, tokens=(*step.tokens, *flags)))
+        finished = bench.commands.run(step.followed_by(*flags))
         return report_of(finished, bench, self.folder, tool, checker)
 
     @property

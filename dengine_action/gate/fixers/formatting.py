@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from dengine_action.gate.fixers.fixer import Mended
+from dengine_action.gate.linters.biome import Biome
 from dengine_action.node.managers import InstallFailure
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Finding
@@ -46,8 +47,8 @@ _FORMATTERS = (
         ("--write", "--ignore-unknown"),
     ),
     _Formatter(
-        "@biomejs/biome",
-        ("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"),
+        Biome.package,
+        Biome.configs,
         ("format", "--write", "--no-errors-on-unmatched", "--files-ignore-unknown=true"),
     ),
 )

@@ -2,16 +2,27 @@
 
 import json
 import re
+from functools import lru_cache
 
 from dengine_action.gate.linters.linter import Found, Linter, denies_warnings
+from dengine_action.node.workbench import Workbench
 from dengine_action.result import Finding
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.scripts.tools import Syntax
 from dengine_action.typescript.output import repo_path
+from dengine_action.workspace.paths import relative
 from dengine_action.workspace.worktree import Worktree
 
 _REPORT = re.compile(r'(?m)^\[\{"filePath".*\]$')
+_GIVES_TYPES = re.compile(r'"(?:project|(?:EXPERIMENTAL_use)?[pP]rojectService)": (?!false|null)')
 _ERROR = 2
+
+
+@lru_cache(maxsize=64)
+def _gives_types(step: Step, file: str, bench: Workbench) -> bool:
+    """A shared config may turn that on, so ESLint is asked. A file that it ignores says nothing of others."""
+    printed = bench.commands.run(step.followed_by("--print-config", f"./{file}")).output
+    return '"rules"' not in printed or bool(_GIVES_TYPES.search(printed))
 
 
 class Eslint(Linter):
@@ -33,6 +44,9 @@ class Eslint(Linter):
 
     def only(self, rule: str) -> list[str]:
         return ["--rule", json.dumps({rule: "error"})] if rule else []
+
+    def may_know_types(self, step: Step, path: str, bench: Workbench) -> bool:
+        return _gives_types(step, relative(path, step.folder), bench)
 
     def findings_in(self, output: str, step: Step, worktree: Worktree) -> Found:
         return [

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 from urllib.parse import unquote
 
+from dengine_action.node.workbench import Workbench
 from dengine_action.result import Finding
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.scripts.tools import Syntax, Use
@@ -39,6 +40,10 @@ class Linter(ABC):
     @abstractmethod
     def only(self, rule: str) -> list[str]:
         """The options that turn on one rule. None for the empty name."""
+
+    def may_know_types(self, step: Step, path: str, bench: Workbench) -> bool:
+        """A linter that is fast enough is not asked."""
+        return True
 
     def is_of(self, finding: Finding, rule: str) -> bool:
         """Each linter spells a rule's group in one way in its config, and in another in its report."""

@@ -42,20 +42,36 @@ class CommandTester:
 
     def __init__(self, bench: Workbench, reference: Snapshot | None) -> None:
         self._bench = bench
-        self._command = bench.settings.test_command
+        self._name, self._command = "test_command", bench.settings.test_command
         self._base = bench.base.snapshot
         self._reference = reference or self._base
         self._before: Finished | None = None
 
     def run(self, snapshot: Snapshot, prepare: Prepare) -> Finished:
         prepare(snapshot)
-        with timed("test_command"):
-            finished = self._bench.commands.run_text(self._command)
+        with timed(self._name):
+            finished = self._finished()
         return replace(finished, output=finished.output.replace(f"{self._bench.worktree.root}/", ""))
 
-    def _failed_before(self, prepare: Prepare) -> Counter[str]:
+    def run_baseline(self, paths: Collection[str], prepare: Prepare) -> None:
+        """Its output would not show whether other work had made a test run out of time."""
+
+    def head_start(self, snapshot: Snapshot, mending: Sequence[Finding]) -> None:
+        """It may build, which would write under the checks."""
+
+    def _finished(self) -> Finished:
+        return self._bench.commands.run_text(self._command)
+
+    def before(self, prepare: Prepare) -> Finished:
         self._before = self._before or self.run(self._reference, prepare)
-        return failed_tests(self._before)
+        return self._before
+
+    def _failed_before(self, prepare: Prepare) -> Counter[str]:
+        return failed_tests(self.before(prepare))
+
+    def _check_left_alone(self, snapshot: Snapshot) -> None:
+        if changes := self._bench.worktree.rewritten():
+            raise ForeignChange(sorted(changes), snapshot.diff(snapshot.changed(changes)))
 
     def failures(self, near: Collection[str], prepare: Prepare) -> list[Finding]:
         if (finished := self.run(self._base, prepare)).ok:
@@ -67,20 +83,19 @@ class CommandTester:
                 return []
         first, *others = [*failed] or [self._command]
         said = {first: finished.tail, **dict.fromkeys(others, "It fails too.")}
-        return [Finding(None, None, None, name, why, "test_command", "tests") for name, why in said.items()]
+        return [Finding(None, None, None, name, why, self._name, "tests") for name, why in said.items()]
 
     def judge(self, snapshot: Snapshot, mending: Sequence[Finding], prepare: Prepare) -> Verdict:
         """A failure that names no test cannot be told from an old one, so it is red."""
-        after, line = self.run(snapshot, prepare), f"test_command: {self._command}"
-        if changes := self._bench.worktree.rewritten():
-            raise ForeignChange(sorted(changes), snapshot.diff(snapshot.changed(changes)))
+        after, line = self.run(snapshot, prepare), f"{self._name}: {self._command}"
+        self._check_left_alone(snapshot)
         failed = Counter[str]() if after.ok else failed_tests(after)
         if not after.ok:
             due = Counter(it.code for it in mending if it.kind == "tests")
             new = failed and failed - (self._failed_before(prepare) - due)
             if new or not failed:
                 names = f" Failing: {named([*new])}." if new else ""
-                problem = f"The change compiles, but test_command `{self._command}` {after.ending}.{names}"
+                problem = f"The change compiles, but {self._name} `{self._command}` {after.ending}.{names}"
                 return Verdict(problem, log=after.tail)
             line += f". No new failures; {counted(len(failed), 'test')} failed before too: {named([*failed])}"
         bare, proven = with_tests_only(self._base, snapshot), []

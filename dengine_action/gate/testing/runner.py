@@ -74,17 +74,13 @@ class Runner(ABC):
     def run(
         self, bench: Workbench, paths: Sequence[str], *, related: bool = False, updating: bool = False
     ) -> Results:
-        # Tests of coloured output pass in CI, where NO_COLOR is not set.
-        worktree, step = bench.worktree, self.use.step
-        step = replace(step, prefix=("env", "-u", "NO_COLOR", *step.prefix))
+        worktree, step = bench.worktree, as_in_ci(self.use.step, bench)
         worktree.write(REPORT, "")
         worktree.hand_over()
         files = [relative(path, self.folder) for path in paths]
         words = self.arguments(str(worktree.root / REPORT), files, related=related, updating=updating)
-        if node := bench.runtimes.folder_for(self.folder, bench.layout):
-            step = step.with_variables(f'PATH={shlex.quote(str(node))}:"$PATH"')
         with timed(f"{self.name} in {self.folder or 'the repo'}"):
-            finished = bench.commands.run(replace(step, tokens=(*step.tokens, *map(shlex.quote, words))))
+            finished = bench.commands.run(step.followed_by(*words))
         root = f"{worktree.root}/"
         finished = replace(finished, output=without_colour(finished.output).replace(root, ""))
         written = "" if finished.stopped_because else worktree.read(REPORT).replace(root, "")
@@ -130,6 +126,13 @@ class Runner(ABC):
         return Finding(
             test.file or None, line, column, test.name, message[:_MESSAGE_CHARS], self.name, "tests"
         )
+
+
+def as_in_ci(step: Step, bench: Workbench) -> Step:
+    """On the Node that the repo pins, and without NO_COLOR, under which tests of coloured output fail."""
+    step = replace(step, prefix=("env", "-u", "NO_COLOR", *step.prefix))
+    node = bench.runtimes.folder_for(step.folder, bench.layout)
+    return step.with_variables(f'PATH={shlex.quote(str(node))}:"$PATH"') if node else step
 
 
 def start_of_arguments(step: Step, program: str) -> int | None:

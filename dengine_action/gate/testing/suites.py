@@ -10,6 +10,7 @@ from dengine_action.gate.testing.jest import Jest
 from dengine_action.gate.testing.node_test import NodeTest
 from dengine_action.gate.testing.runner import Results, Runner
 from dengine_action.gate.testing.vitest import Vitest
+from dengine_action.node.commands import MOST_NAMED_FILES
 from dengine_action.node.dependencies import shapes_an_install
 from dengine_action.node.generators import build_of
 from dengine_action.node.workbench import Workbench
@@ -28,7 +29,6 @@ _OF_ANOTHER_KIND = re.compile(r"e2e|integration|browser|bench|build|dist|debug|t
 _NAMED_AS_A_TEST = re.compile(r"[._-](?:test|spec)\.\w+$|(?:^|/)test[^/]*$")
 _HELPER = re.compile(r"(?i)fixture|helper|util|mock|setup|\.d\.|-d\.")
 _SNAPSHOT = re.compile(r"(?:__snapshots__/)?([^/]+)\.snap(?:shot)?$")
-_MOST_NAMED_FILES = 400
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Suite:
         )
         script = steps_of_script(step.trail[0], layout) if step.trail else []
         earlier = takewhile(lambda it: not self.runner.use_in(it), script)
-        own = [it for it in earlier if may_shape_types(it) and _makes_files(it)]
+        own = [it for it in earlier if makes_files(it)]
         return [*(it for package in used for it in build_of(package, layout)), *own]
 
     def run(self, bench: Workbench) -> Results:
@@ -60,9 +60,13 @@ class Suite:
         return self.runner.run(bench, present, related=self.related)
 
 
-def _makes_files(step: Step) -> bool:
+def runs_a_known_runner(step: Step) -> bool:
+    return any(runner.use_in(step) for runner in _RUNNERS)
+
+
+def makes_files(step: Step) -> bool:
     said = f"{step.trail[-1].name} {step.text}"
-    return speaks_of_building(said) or speaks_of_generating(said)
+    return may_shape_types(step) and (speaks_of_building(said) or speaks_of_generating(said))
 
 
 def is_test_file(path: str) -> bool:
@@ -92,7 +96,7 @@ def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -
         chosen = [path for path in own if path in reached]
         probe = next((path for path in own if path not in paths), "")
         is_all = len(chosen) == len(own) and (whole or bool(shaken))
-        if is_all or len(near or chosen) > _MOST_NAMED_FILES:
+        if is_all or len(near or chosen) > MOST_NAMED_FILES:
             suites.append(Suite(runner, tuple(own) if isinstance(runner, NodeTest) else (), probe=probe))
         elif near and runner.finds_related_tests:
             suites.append(Suite(runner, tuple(paths), related=True, probe=probe))

@@ -81,6 +81,9 @@ class Step:
     def becoming(self, *words: str) -> "Step":
         return replace(self, tokens=tuple(map(shlex.quote, words)), within=())
 
+    def followed_by(self, *words: str) -> "Step":
+        return replace(self, tokens=(*self.tokens, *map(shlex.quote, words)))
+
     def without(self, *flags: str) -> "Step":
         return replace(self, tokens=tuple(token for token in self.tokens if token not in flags))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dengine_action.source.kinds import without_extension
 from dengine_action.source.layout import Layout, relative_specifier
 from dengine_action.source.packages import Package, mapping
+from dengine_action.source.specifiers import package_of
 from dengine_action.typescript.refactoring.conventions import is_config_script
 from dengine_action.typescript.refactoring.mentions import ending_for
 from dengine_action.workspace.paths import is_within, join, relative
@@ -55,7 +56,7 @@ def _stands_for(alias: str, folder: str, importer: str, written: str, layout: La
             for it, _ in named
             if not layout.takes_from_registry(importer, it)
         )
-    dependency = "/".join(written.split("/")[: 2 if written.startswith("@") else 1])
+    dependency = package_of(written)
     for package in layout.packages.above(importer)[:1]:
         if folder in _wildcard_folders(package, "imports", alias, layout):
             return True
