@@ -2,6 +2,7 @@
 
 import json
 from contextlib import contextmanager
+from shutil import rmtree
 
 import pytest
 
@@ -86,7 +87,7 @@ def test_resident_agrees_with_tsc(version, tmp_path):
 
 @pytest.mark.parametrize("version", [5, 6])
 def test_a_glance_at_every_file_finds_what_tsc_does(version, tmp_path):
-    everything = Glance(("src/a.ts",), ("src/b.ts", "src/c.ts"))
+    everything = Glance(("tsconfig.json",), ("src/a.ts",), ("src/b.ts", "src/c.ts"))
     with compiling(tmp_path, version, {"src/a.ts": LIMIT}) as (worktree, compiler):
         resident = warm(worktree, compiler)
         # The last step's error is one of emit, which a glance leaves to the full compile.
@@ -113,6 +114,11 @@ def test_resident_builds_references_as_tsc_does(version, tmp_path):
 
             assert codes_in(finished, worktree) == codes
             assert finished == fresh_tsc(worktree, compiler, words)
+
+            rmtree(worktree.root / "lib/out")
+            glance = Glance(("tsconfig.json", "lib/tsconfig.json"), ("lib/src/a.ts",), ("src/b.ts",))
+            assert codes_in(resident.run(words, "", glance), worktree) == codes
+            assert not (worktree.root / "lib/out").exists()
 
 
 def test_what_else_the_process_prints_is_never_taken_for_an_answer(tmp_path, monkeypatch):

@@ -13,18 +13,27 @@ from dengine_action.typescript.resident import Glance
 class Glances:
     def __init__(self) -> None:
         self.telling: list[Check] = []
-        """The checks that made the last verdict red, if a glance can stand in for each."""
+        """Checks that hold all that made the last verdict red, if a glance can stand in for each."""
         self._suspects: set[str] = set()
 
     def note(self, survey: Survey, verdict: Verdict) -> None:
         found = set(verdict.evidence.findings)
         self._suspects |= {finding.file for finding in found if finding.file and finding.kind == "types"}
-        red = {check: it for check, it in survey.reports.items() if not found.isdisjoint(it.findings)}
-        is_enough = all(report.can_be_glanced_at for report in red.values())
-        self.telling = [replace(check, glance=None) for check in red if is_enough]
+        quick = {check: it for check, it in survey.reports.items() if it.can_be_glanced_at and check.configs}
+        self.telling = []
+        for check, report in quick.items():
+            self.telling += [] if found.isdisjoint(report.findings) else [replace(check, glance=None)]
+            found -= set(report.findings)
+        self.telling = [] if found else self.telling
 
-    def at(self, checks: Collection[Check], plan: Plan, touched: list[str]) -> tuple[Plan, list[Check]]:
-        """The plan with a glance in place of each of these, and those glances."""
-        glance = Glance(tuple(touched), tuple(sorted(self._suspects)))
-        quick = {it: replace(it, glance=glance) if it.configs else it for it in plan.checks if it in checks}
+    def at(
+        self, checks: Collection[Check], plan: Plan, touched: list[str], *, tests_follow: bool = False
+    ) -> tuple[Plan, list[Check]]:
+        """The plan with a glance in place of each of these, and those glances. A glance emits nothing."""
+        chosen = [it for it in plan.checks if it in checks]
+        quick = {}
+        for at, check in enumerate(chosen):
+            must_emit = check.writes and (tests_follow or any(map(check.feeds, chosen[at + 1 :])))
+            glance = Glance(check.configs, tuple(touched), tuple(sorted(self._suspects)))
+            quick[check] = replace(check, glance=glance) if check.configs and not must_emit else check
         return plan.only([quick.get(check, check) for check in plan.checks]), [*quick.values()]

@@ -141,7 +141,8 @@ class Judge:
         touched, layout = self._base.differing(snapshot), self._bench.layout_of(snapshot)
         reached = layout.reach_of(touched) if len(plan.checks) > 1 else touched
         checks = [it for it in plan.checks if it.is_reached(reached, layout)] or plan.checks
-        return self._compared(snapshot, *self._glances.at(checks, plan, touched), policy, touched)[0]
+        quick = self._glances.at(checks, plan, touched, tests_follow=self._settings.runs("tests"))
+        return self._compared(snapshot, *quick, policy, touched)[0]
 
     def judge(
         self, snapshot: Snapshot, errand: Errand, beside: Callable[[], None] | None

@@ -4,7 +4,7 @@ import json
 import shlex
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from dengine_action.plumbing.tracing import trace
@@ -19,6 +19,7 @@ _FEWER_COLLECTIONS = ("--min-semi-space-size=64", "--max-semi-space-size=64")
 class Glance:
     """Asks for a quick compile, whose errors are real but may not be all."""
 
+    configs: tuple[str, ...]
     changed: tuple[str, ...]
     suspects: tuple[str, ...]
     """Files that had errors in an earlier compile."""
@@ -67,10 +68,7 @@ class Resident:
             timer.cancel()
 
     def _spelt(self, glance: Glance) -> dict[str, object]:
-        changed, suspects = (
-            [str(self._root / it) for it in paths] for paths in (glance.changed, glance.suspects)
-        )
-        return {"changed": changed, "suspects": suspects}
+        return {name: [str(self._root / it) for it in paths] for name, paths in asdict(glance).items()}
 
     def _send(self, **request: object) -> None:
         assert self._process.stdin

@@ -10,11 +10,12 @@ from dengine_action.gate.checks.command import Command
 from dengine_action.gate.linters import LINTERS
 from dengine_action.gate.linters.linter import Linter
 from dengine_action.node.commands import MOST_NAMED_FILES
-from dengine_action.node.dependencies import shapes_an_install
+from dengine_action.node.dependencies import install_root, shapes_an_install
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Finding, counted
 from dengine_action.source.kinds import CODE, TYPESCRIPT, is_test
 from dengine_action.source.layout import Layout
+from dengine_action.source.packages import Package
 from dengine_action.source.scripts.expanding import steps_of_command
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.scripts.tools import Use, steps_around
@@ -124,11 +125,16 @@ def lint_checks(
             for path in paths
             if shapes_an_install(path) or _is_among(path, linter.configs)
         ]
-        reached = [path for path in layout.code_files if any(is_within(path, it) for it in shaken)]
-        importers = sorted(layout.dependents(paths)) if with_importers else []
+        reached = dict.fromkeys(
+            path for path in layout.code_files if any(is_within(path, it) for it in shaken)
+        )
         groups: dict[Use, list[str]] = {}
-        for path, use in _uses(linter, dict.fromkeys([*paths, *reached, *importers]), layout, given):
+        for path, use in _uses(linter, dict.fromkeys([*paths, *reached]), layout, given):
             groups.setdefault(use, []).append(path)
+        for path, use in _uses(linter, _importers_of(paths, layout) if with_importers else [], layout, given):
+            # No CI lints a file that no script does.
+            if use.step.source and path not in reached:
+                groups.setdefault(use, []).append(path)
         for use, files in groups.items():
             is_whole = whole or not set(files).isdisjoint(reached)
             probe = next((it for it in layout.code_files if it not in paths and use.is_given(it)), "")
@@ -140,6 +146,16 @@ def lint_checks(
             check = Lint(use.step, linter=linter, files=own, importers=others, is_whole=is_whole)
             checks.append(replace(check, places=use.places, probe=probe))
     return checks
+
+
+def _importers_of(paths: Collection[str], layout: Layout) -> list[str]:
+    """Direct or not. A project with an install of its own has a lint job of its own too, or none."""
+
+    def installs_of(path: str) -> list[Package]:
+        return [install_root(it, layout) for it in layout.packages.above(path)[:1]]
+
+    own = list(map(installs_of, paths))
+    return sorted(it for it in layout.dependents(paths).difference(paths) if installs_of(it) in own)
 
 
 def _uses(

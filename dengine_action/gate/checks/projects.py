@@ -90,7 +90,7 @@ class LinkedProjects(Project):
 
     def run(self, bench: Workbench) -> Report:
         paths = [path for path in self.configs if path in bench.layout.configs]
-        return _compile(bench, self.folder, ["-b", *paths]) if paths else Report("tsc")
+        return _compile(bench, self.folder, ["-b", *paths], self.glance) if paths else Report("tsc")
 
     @property
     def writes(self) -> bool:

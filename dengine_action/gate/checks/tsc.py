@@ -83,11 +83,12 @@ def compiled(
     """With references, nothing is taken as up to date, and one project's error may hide another's."""
     is_build = not set(_BUILD).isdisjoint(words)
     words = [*words, *["--force"] * is_build, *REPORTING]
-    finished = bench.compilers.run(compiler, words, folder, None if is_build else glance)
+    # An incremental build goes by time stamps, and may pass what it has not read.
+    glance = None if is_build and not compiler.can_stay_resident else glance
+    finished = bench.compilers.run(compiler, words, folder, glance)
     report = report_of(finished, bench, folder, compiler.program, compiler.name)
-    if is_build:
-        return replace(report, may_hide_more=bool(report.findings))
-    return replace(report, can_be_glanced_at=compiler.can_stay_resident)
+    may_hide_more = report.may_hide_more or (is_build and bool(report.findings))
+    return replace(report, may_hide_more=may_hide_more, can_be_glanced_at=compiler.can_stay_resident)
 
 
 def files_of(configs: Collection[str], bench: Workbench, folder: str) -> set[str]:
@@ -116,7 +117,7 @@ class Tsc(Check):
             return self._through_a_shell(step, bench, compiler.program, compiler.name)
         if not (bench.worktree.root / self.folder).is_dir():
             return Report(compiler.name)
-        return self._compiled(bench, compiler, step.words[1:])
+        return compiled(bench, compiler, step.words[1:], self.folder, self.glance)
 
     def _by_path(self, bench: Workbench) -> Report:
         step, worktree = self.step, bench.worktree
@@ -125,14 +126,8 @@ class Tsc(Check):
         if entry == step.words[1] and not step.needs_a_shell:
             file = (worktree.root / self.folder / entry).resolve()
             if (compiler := compiler_at(file, name, worktree, self.folder)) and compiler.can_stay_resident:
-                return self._compiled(bench, compiler, step.words[2:])
+                return compiled(bench, compiler, step.words[2:], self.folder, self.glance)
         return self._through_a_shell(step, bench, name, entry.rpartition("node_modules/")[2])
-
-    def _compiled(self, bench: Workbench, compiler: Compiler, words: list[str]) -> Report:
-        """A glance emits nothing, and needs a config."""
-        if self.writes or not self.configs:
-            return replace(compiled(bench, compiler, words, self.folder), can_be_glanced_at=False)
-        return compiled(bench, compiler, words, self.folder, self.glance)
 
     def _through_a_shell(self, step: Step, bench: Workbench, tool: str, checker: str) -> Report:
         flags = (*["--force"] * step.has(*_BUILD), *REPORTING)
