@@ -1,6 +1,5 @@
 """Quick compiles for a run's later verdicts. They can show a change to be red, but never green."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from dengine_action.gate.check import Check
@@ -26,14 +25,28 @@ class Glances:
             found -= set(report.findings)
         self.telling = [] if found else self.telling
 
-    def at(
-        self, checks: Collection[Check], plan: Plan, touched: list[str], *, tests_follow: bool = False
+    def at_a_repair(self, plan: Plan, touched: list[str]) -> tuple[Plan, list[Check]]:
+        """A full run follows a clean glance, so the importers can wait for that."""
+        return _glancing(
+            plan, self.telling, Glance((), (), (*sorted(self._suspects), *touched)), tests_follow=False
+        )
+
+    def at_a_part(
+        self, plan: Plan, checks: list[Check], touched: list[str], *, tests_follow: bool
     ) -> tuple[Plan, list[Check]]:
-        """The plan with a glance in place of each of these, and those glances. A glance emits nothing."""
-        chosen = [it for it in plan.checks if it in checks]
-        quick = {}
-        for at, check in enumerate(chosen):
-            must_emit = check.writes and (tests_follow or any(map(check.feeds, chosen[at + 1 :])))
-            glance = Glance(check.configs, tuple(touched), tuple(sorted(self._suspects)))
-            quick[check] = replace(check, glance=glance) if check.configs and not must_emit else check
-        return plan.only([quick.get(check, check) for check in plan.checks]), [*quick.values()]
+        return _glancing(
+            plan, checks, Glance((), tuple(touched), tuple(sorted(self._suspects))), tests_follow=tests_follow
+        )
+
+
+def _glancing(
+    plan: Plan, checks: list[Check], glance: Glance, *, tests_follow: bool
+) -> tuple[Plan, list[Check]]:
+    """The plan with a glance in place of each of these checks, and those glances. They emit nothing."""
+    chosen = [it for it in plan.checks if it in checks]
+    quick = {}
+    for at, check in enumerate(chosen):
+        must_emit = check.writes and (tests_follow or any(map(check.feeds, chosen[at + 1 :])))
+        own = replace(glance, configs=check.configs)
+        quick[check] = replace(check, glance=own) if check.configs and not must_emit else check
+    return plan.only([quick.get(check, check) for check in plan.checks]), [*quick.values()]

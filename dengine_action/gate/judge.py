@@ -141,7 +141,7 @@ class Judge:
         touched, layout = self._base.differing(snapshot), self._bench.layout_of(snapshot)
         reached = layout.reach_of(touched) if len(plan.checks) > 1 else touched
         checks = [it for it in plan.checks if it.is_reached(reached, layout)] or plan.checks
-        quick = self._glances.at(checks, plan, touched, tests_follow=self._settings.runs("tests"))
+        quick = self._glances.at_a_part(plan, checks, touched, tests_follow=self._settings.runs("tests"))
         return self._compared(snapshot, *quick, policy, touched)[0]
 
     def judge(
@@ -152,7 +152,7 @@ class Judge:
         layout, (plan, policy) = self._bench.layout_of(snapshot), self._terms(snapshot, errand)
         # A fix goes by the count of what is left, which a glance may get wrong.
         if self._glances.telling and not errand.findings:
-            quick = self._glances.at(self._glances.telling, plan, touched)
+            quick = self._glances.at_a_repair(plan, touched)
             if (verdict := self._compared(snapshot, *quick, policy)[0]).evidence.findings:
                 return verdict, snapshot
         verdict, whole = self._weigh(snapshot, plan, policy, beside)

@@ -21,8 +21,9 @@ class Glance:
 
     configs: tuple[str, ...]
     changed: tuple[str, ...]
+    """These are checked with the files that import them."""
     suspects: tuple[str, ...]
-    """Files that had errors in an earlier compile."""
+    """These are checked alone."""
 
 
 class Resident:
