@@ -10,6 +10,7 @@ from dengine_action.gate.check import Check
 from dengine_action.gate.checks.lint import lint_checks
 from dengine_action.gate.evidence import evidence_of
 from dengine_action.gate.glances import Glances
+from dengine_action.gate.install_inputs import check_install_is_kept
 from dengine_action.gate.masking import masked_checks, narrowed
 from dengine_action.gate.own_check import OwnCheck, distinct
 from dengine_action.gate.plan import Plan, plan_for
@@ -223,6 +224,7 @@ class Judge:
             for lock in bench.dependencies.outdated_locks
         ]
         whole = snapshot.changed(self._of_base.writes_caused(after, plan, touched))
+        check_install_is_kept(snapshot, whole, "A generator or a check")
         return Verdict(evidence=replace(evidence, gaps=[*evidence.gaps, *outdated])), whole
 
     def _become_thorough(self, plan: Plan) -> bool:

@@ -21,7 +21,7 @@ from dengine_action.workspace.snapshot import Snapshot
 from dengine_action.workspace.spare_work import to_its_end
 from dengine_action.workspace.worktree import Worktree
 
-_INSTALL_FIELDS = (
+INSTALL_FIELDS = (
     *DEPENDENCY_FIELDS,
     *("name", "version", "workspaces", "packageManager", "overrides", "resolutions", "pnpm", "catalog"),
     *("catalogs", "patchedDependencies", "peerDependenciesMeta", "dependenciesMeta", "bundleDependencies"),
@@ -237,7 +237,7 @@ def _fingerprint(root: Package, layout: Layout, with_new_locks: Snapshot | None 
     files = [join(root.folder, name) for name in (*LOCK_FILES, *INSTALL_SETTINGS)]
     files += [path for path in snapshot if path.endswith(".patch") and is_within(path, root.folder)]
     manifests = {
-        package.folder: [package.manifest.get(name) for name in _INSTALL_FIELDS]
+        package.folder: [package.manifest.get(name) for name in INSTALL_FIELDS]
         for package in _installed_with(twin, layout)
     }
     return [snapshot.oid(path) for path in files], manifests

@@ -18,6 +18,7 @@ from dengine_action.gate.fixers.imports import with_missing_imports
 from dengine_action.gate.fixers.lint_fixes import with_lint_fixes
 from dengine_action.gate.fixers.lock_files import with_lock_files, with_wishes
 from dengine_action.gate.gate import Gate
+from dengine_action.gate.install_inputs import check_install_is_kept
 from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import Verdict
 from dengine_action.node.requirements import Wish
@@ -110,6 +111,8 @@ class Drafter:
             self._gate.check_not_ignored([recipe.new])
             draft = replace(draft, notes=(*draft.notes, *notes_on_move(self._gate.layout, recipe.old)))
         after, edit = self._gate.refactor(recipe, before)
+        moved = dict.fromkeys((recipe.old, recipe.new) if isinstance(recipe, Move) else ())
+        check_install_is_kept(before.changed(moved), after.changed(moved), "The language service")
         return self._followed_by(
             draft, after, [Match.by_compiler(path, edit) for path in before.differing(after)]
         )
@@ -141,8 +144,11 @@ class Drafter:
 
     def _fixed(self, draft: Draft, fixers: Sequence[Fixer], findings: Sequence[Finding]) -> Draft:
         """A fixer is held to the same permissions as the model."""
-        fixed = self.mended(draft, fixers, findings)
+        fixed = draft
         try:
+            for fixer in fixers:
+                fixed = self.mended(fixed, [fixer], findings)
+                check_install_is_kept(draft.snapshot, fixed.snapshot, "A fixer")
             return self._followed_by(draft, fixed.snapshot, fixed.matches[len(draft.matches) :])
         except Refusal:
             return draft

@@ -53,6 +53,11 @@ def as_in_the_image(monkeypatch):
         yield Path(folder)
 
 
+def image_variables(folder):
+    """For the command, which inherits none of them from a test."""
+    return {"TMPDIR": folder, "DENGINE_SANDBOX_UID": SANDBOX_UID, "DENGINE_INSTALL_UID": INSTALL_UID}
+
+
 def repo_with_money(folder, registry, manager, files=None):
     fields = {"packageManager": manager} if "@" in manager else {}
     usual = {

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from dengine_action.gate.fixers.fixer import Mended
+from dengine_action.gate.install_inputs import check_install_is_kept
 from dengine_action.gate.linters.biome import Biome
 from dengine_action.node.managers import InstallFailure
 from dengine_action.node.workbench import Workbench
@@ -69,9 +70,11 @@ def formatted(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding])
         ]
         older = [origins.get(path, path) for path in ([*touched, *manifests] if failed else rewritten)]
         untidy, failed_before = _rewrites(bench, formatter, base, older)
-        snapshot = snapshot.changed(
+        tidied = snapshot.changed(
             {path: text for path, text in rewritten.items() if origins.get(path, path) not in untidy}
         )
+        check_install_is_kept(snapshot, tidied, formatter.package)
+        snapshot = tidied
         if failed and failed_before:
             notes.append(f"{formatter.package} {failed.ending}, also without the change: {failed.tail[:300]}")
         elif failed:

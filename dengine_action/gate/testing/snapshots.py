@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from dengine_action.gate.install_inputs import check_install_is_kept
 from dengine_action.gate.testing.suites import suites_for
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Finding
@@ -24,6 +25,8 @@ def updated(bench: Workbench, tests: list[str]) -> Snapshot:
         if own := [path for path in tests if path in suite.paths]:
             suite.runner.run(bench, own, updating=True)
     written = worktree.rewritten() | {path: worktree.read(path) for path in worktree.created()}
-    return bench.snapshot.changed(
+    after = bench.snapshot.changed(
         {path: text for path, text in written.items() if path in tests or path.endswith(".snap")}
     )
+    check_install_is_kept(bench.snapshot, after, "A test")
+    return after
