@@ -12,7 +12,8 @@ from tests.support.repos import clean_environment
 
 _ROUNDS = 11
 _COMPILE = ["node", "node_modules/typescript/bin/tsc", "--noEmit"]
-_START = f"import subprocess; compiler = subprocess.Popen({_COMPILE})"
+_TUNED = ["node", "--min-semi-space-size=64", "--max-semi-space-size=64", *_COMPILE[1:]]
+_START = f"import subprocess; compiler = subprocess.Popen({_TUNED})"
 _SETTINGS = "import click; from dengine_action.settings import Settings; Settings()"
 _OTHERS = "import jinja2, rapidfuzz, tenacity, tree_sitter, dengine_action.model.connection, httpcore2"
 _WAIT = "assert compiler.wait() == 0"
@@ -24,6 +25,7 @@ def _python(*steps: str) -> list[str]:
 
 _FLOORS = {
     "The bare compile": _COMPILE,
+    "The compile with the heap that D-Engine gives it": _TUNED,
     "Python and the libraries": _python(_SETTINGS, _OTHERS),
     "The settings, then the compile beside the other libraries": _python(_SETTINGS, _START, _OTHERS, _WAIT),
     "The libraries, then the compile": _python(_SETTINGS, _OTHERS, _START, _WAIT),
