@@ -1,4 +1,4 @@
-"""The least that a shop task could take in Python, with these libraries: python -m benchmarks.floor"""
+"""What a run in Python cannot do without, each timed as a whole process: python -m benchmarks.floor"""
 
 import subprocess
 import sys
@@ -7,44 +7,68 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks.speed import SWEEP_FILES, generated_files
 from benchmarks.tasks import fresh_shop
-from tests.support.repos import clean_environment
+from dengine_action.model.recorded import serving
+from tests.support.repos import API_KEY, clean_environment, commit, git, make_repo
 
-_ROUNDS = 11
+_ROUNDS = 7
+_LARGE_PROJECT = 10_000
 _COMPILE = ["node", "node_modules/typescript/bin/tsc", "--noEmit"]
 _TUNED = ["node", "--min-semi-space-size=64", "--max-semi-space-size=64", *_COMPILE[1:]]
 _START = f"import subprocess; compiler = subprocess.Popen({_TUNED})"
-_SETTINGS = "import click; from dengine_action.settings import Settings; Settings()"
-_OTHERS = "import jinja2, rapidfuzz, tenacity, tree_sitter, dengine_action.model.connection, httpcore2"
 _WAIT = "assert compiler.wait() == 0"
+_SETTINGS = "import click, dengine_action.settings as s; settings = s.load_settings({}, lambda _: None)"
+_OTHERS = "import jinja2, rapidfuzz, tenacity, tree_sitter, httpcore2, dengine_action.model.connection as c"
+_CALLS = f"[c.post(settings, 'propose', dict(messages=[])) for _ in range({SWEEP_FILES})]"
+# The second time, git hashes each file that it wrote in the same second as its index.
+_CHECKOUT = 'export GIT_WORK_TREE=$(mktemp -d); GIT_INDEX_FILE=$GIT_WORK_TREE.index sh -c "$0; $0"'
 
 
 def _python(*steps: str) -> list[str]:
     return [sys.executable, "-c", "; ".join(["import gc, os; gc.disable()", *steps, "os._exit(0)"])]
 
 
-_FLOORS = {
+_ON_THE_SHOP = {
     "The bare compile": _COMPILE,
     "The compile with the heap that D-Engine gives it": _TUNED,
     "Python and the libraries": _python(_SETTINGS, _OTHERS),
     "The settings, then the compile beside the other libraries": _python(_SETTINGS, _START, _OTHERS, _WAIT),
-    "The libraries, then the compile": _python(_SETTINGS, _OTHERS, _START, _WAIT),
+}
+_ON_A_LARGE_PROJECT = {
+    f"Checking out {_LARGE_PROJECT:,} files, then a change": [
+        "sh",
+        "-c",
+        _CHECKOUT,
+        "git read-tree --reset -u @",
+    ],
+    f"The libraries, and {SWEEP_FILES} calls to an instant model": _python(_SETTINGS, _OTHERS, _CALLS),
 }
 
 
-def _seconds(command: list[str], shop: Path) -> float:
-    env = clean_environment(PYTHONDONTWRITEBYTECODE=None, NODE_EXTRA_CA_CERTS=None)
-    started = time.perf_counter()
-    subprocess.run(command, cwd=shop, env=env, check=True)
-    return time.perf_counter() - started
+def _show(floors: dict[str, list[str]], folder: Path, url: str) -> None:
+    model = {"LLM_BASE_URL": url, "LLM_API_KEY": API_KEY}
+    env = clean_environment(
+        PYTHONDONTWRITEBYTECODE=None, NODE_EXTRA_CA_CERTS=None, TMPDIR=folder.parent, **model
+    )
+
+    def seconds(command: list[str]) -> float:
+        started = time.perf_counter()
+        subprocess.run(command, cwd=folder, env=env, check=True)
+        return time.perf_counter() - started
+
+    rounds = [[*map(seconds, floors.values())] for _ in range(_ROUNDS)]
+    for name, times in zip(floors, zip(*rounds, strict=True), strict=True):
+        print(f"{name:60}{median(times):.2f} s")
 
 
 def main() -> None:
-    with TemporaryDirectory() as scratch:
-        shop = fresh_shop(Path(scratch) / "shop", {})
-        rounds = [[_seconds(command, shop) for command in _FLOORS.values()] for _ in range(_ROUNDS)]
-    for name, seconds in zip(_FLOORS, zip(*rounds, strict=True), strict=True):
-        print(f"{name:60}{median(seconds):.2f} s")
+    with TemporaryDirectory() as scratch, serving(lambda request: request.reply("OK")) as url:
+        _show(_ON_THE_SHOP, fresh_shop(Path(scratch) / "shop", {}), url)
+        large = make_repo(Path(scratch) / "large")
+        git(large, "config", "gc.autoDetach", "false")
+        commit(large, generated_files(_LARGE_PROJECT))
+        _show(_ON_A_LARGE_PROJECT, large, url)
 
 
 if __name__ == "__main__":
