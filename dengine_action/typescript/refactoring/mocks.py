@@ -8,7 +8,7 @@ from tree_sitter import Node
 from dengine_action.result import Refusal
 from dengine_action.source.layout import Layout
 from dengine_action.source.specifiers import QUOTED
-from dengine_action.source.syntax import find, text_of
+from dengine_action.source.syntax import find, is_parsable, text_of
 from dengine_action.typescript.refactoring.import_syntax import spliced
 from dengine_action.typescript.refactoring.leftovers import whole_imports
 
@@ -42,7 +42,7 @@ def with_mocks_renamed(
 
 def _mocks_in(path: str, text: str) -> Iterator[tuple[str, Node]]:
     """Each mocked module, and what stands in for it."""
-    for arguments in find(path, text, _MOCKS) if "mock" in text.lower() else ():
+    for arguments in find(path, text, _MOCKS) if "mock" in text.lower() and is_parsable(path, text) else ():
         module, made, *_ = (it for it in arguments.named_children if it.type != "comment")
         if found := re.match(rf"(?:import\s*\()?{QUOTED}", text_of(module)):
             yield found["source"], made
