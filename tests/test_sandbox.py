@@ -32,7 +32,7 @@ def test_a_hard_link_does_not_win_a_file_for_the_sandbox(tmp_path, monkeypatch):
     (tmp_path / "program").touch()
     (tree / "link").hardlink_to(tmp_path / "program")
     with as_in_the_image(monkeypatch), closing(Sandbox(tmp_path / "home", 60)) as sandbox:
-        sandbox.hand_over(tree)
+        sandbox.files.hand_over(tree)
     assert [(tree / it).stat().st_uid for it in ("own", "link")] == [SANDBOX_UID, 0]
 
 

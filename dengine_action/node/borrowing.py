@@ -3,21 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from shutil import copytree, ignore_patterns, rmtree
 
 from dengine_action.result import Failure
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package
 from dengine_action.workspace.paths import join
 from dengine_action.workspace.process import environment, start
+from dengine_action.workspace.spare_work import to_its_end
 from dengine_action.workspace.worktree import Worktree
 
 CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
+_COPY_SOURCES = 'mkdir "$2" && tar -C "$1" --exclude=node_modules --exclude=.git -cf - . | tar -C "$2" -xf -'
 
 
 def remove_modules(worktree: Worktree, folders: Iterable[str]) -> None:
     for folder in folders:
-        _remove(worktree.file(folder) / "node_modules")
+        worktree.remove(join(folder, "node_modules"))
 
 
 def borrow(worktree: Worktree, layout: Layout, folders: list[str], *, as_copy: bool) -> None:
@@ -29,24 +30,23 @@ def borrow(worktree: Worktree, layout: Layout, folders: list[str], *, as_copy: b
         theirs, ours = checkout / folder / "node_modules", worktree.file(folder) / "node_modules"
         if theirs.is_dir():
             twins = {theirs.resolve(): ours, checkout: worktree.root}
-            _Mirror(twins, outputs, as_copy).fill(ours, theirs.resolve())
-            worktree.sandbox.hand_over(ours)
+            _Mirror(twins, outputs, as_copy).fill(ours, theirs.resolve(), aside := worktree.place_aside())
+            worktree.sandbox.files.hand_over(aside)
+            worktree.move_in(aside, join(folder, "node_modules"))
 
 
 def link_local_packages(worktree: Worktree, layout: Layout, packages: list[Package]) -> None:
     """Yarn and pnpm copy `file:` and injected packages, and a copy would not see the change."""
     for package in packages:
         for name, local in layout.packages.local_dependencies(package):
-            parent, _, last = join(package.folder, f"node_modules/{name}").rpartition("/")
-            link, target = worktree.file(parent) / last, worktree.root / local.folder
+            path = join(package.folder, f"node_modules/{name}")
+            link, target = worktree.root / path, worktree.root / local.folder
             if (
                 ".." not in name.split("/")
                 and link.resolve() != target
                 and not _injected(worktree, link, local)
             ):
-                _remove(link)
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(target)
+                worktree.link(path, target)
 
 
 def refresh_injected_copies(worktree: Worktree, layout: Layout) -> None:
@@ -58,11 +58,12 @@ def refresh_injected_copies(worktree: Worktree, layout: Layout) -> None:
         if (copy := _injected(worktree, worktree.root / package.folder / "node_modules" / used.name, used))
     }
     for copy, used in copies.items():
-        rmtree(copy)
-        copytree(
-            worktree.file(used.folder), copy, symlinks=True, ignore=ignore_patterns("node_modules", ".git")
-        )
-        worktree.sandbox.hand_over(copy)
+        with to_its_end():
+            worktree.sandbox.files.remove(copy)
+            command: list[str | Path] = ["sh", "-c", _COPY_SOURCES, "sh", worktree.file(used.folder), copy]
+            finished = worktree.sandbox.run(command, worktree.root)
+        if not finished.ok:
+            raise Failure(f"Could not copy {used.folder} into node_modules.", finished.tail)
 
 
 def _injected(worktree: Worktree, link: Path, package: Package) -> Path | None:
@@ -71,12 +72,6 @@ def _injected(worktree: Worktree, link: Path, package: Package) -> Path | None:
     real = link.resolve()
     is_a_copy = ".pnpm" in real.parts and any("file+" in part for part in real.parts)
     return real if is_a_copy and real.is_relative_to(worktree.root) and real.is_dir() else None
-
-
-def _remove(path: Path) -> None:
-    if path.is_symlink():
-        path.unlink()
-    rmtree(path, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -89,23 +84,24 @@ class _Mirror:
     """Where the compiler writes."""
     as_copy: bool
 
-    def fill(self, ours: Path, theirs: Path) -> None:
-        ours.mkdir(parents=True)
+    def fill(self, ours: Path, theirs: Path, aside: Path) -> None:
+        """What is to become `ours` is made at `aside`."""
+        aside.mkdir()
         to_copy = []
         for entry in theirs.iterdir():
-            place = ours / entry.name
+            place, made = ours / entry.name, aside / entry.name
             if entry.name in CACHES or any(output.is_relative_to(place) for output in self.outputs):
                 continue
             if entry.name.startswith(("@", ".bin")) and entry.is_dir():
-                self.fill(place, entry.resolve())
+                self.fill(place, entry.resolve(), made)
             elif entry.is_symlink():
-                place.symlink_to(self._target_of(entry))
+                made.symlink_to(self._target_of(entry))
             elif self.as_copy:
                 to_copy.append(entry)
             else:
-                place.symlink_to(entry)
+                made.symlink_to(entry)
         if to_copy:
-            _copy(to_copy, ours)
+            _copy(to_copy, aside)
 
     def _target_of(self, link: Path) -> Path:
         real = link.resolve()

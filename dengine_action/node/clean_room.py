@@ -8,7 +8,6 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -52,18 +51,10 @@ def move_modules(room: Worktree, worktree: Worktree, folder: str) -> None:
         for launcher in modules.glob(".bin/*"):
             if not launcher.is_symlink():
                 launcher.write_bytes(launcher.read_bytes().replace(bytes(room.root), bytes(worktree.root)))
-        worktree.sandbox.hand_over(modules)
-        place = modules.relative_to(room.root)
-        parent = os.open(worktree.root / place.parent, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            # Asked of the open folder, since a process left behind could swap a link in after a check.
-            if os.fstat(parent).st_uid != worktree.sandbox.uid:
-                raise Failure(f"{place.parent} is a link that leads out of the worktree.")
-            with suppress(FileNotFoundError):
-                os.rename(modules.name, Path(mkdtemp(dir=room.scratch), "replaced"), src_dir_fd=parent)
-            os.rename(modules, modules.name, dst_dir_fd=parent)
-        finally:
-            os.close(parent)
+        worktree.sandbox.files.hand_over(modules)
+        path = str(modules.relative_to(room.root))
+        worktree.move_out(path)
+        worktree.move_in(modules, path)
 
 
 def _part_from_the_store(modules: Path) -> None:

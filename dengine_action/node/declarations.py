@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from shutil import rmtree
 
 from dengine_action.node.siblings import Build, builds_of
 from dengine_action.source.kinds import CODE, DECLARATIONS, TYPESCRIPT, is_test, without_extension
@@ -45,8 +44,6 @@ class Declarations:
                 for path, text in output.files(build):
                     self._worktree.write(path, text)
                     written[path] = text
-        if written:
-            self._worktree.hand_over()
         return written
 
     def _changes_reaching(self, package: Package, snapshot: Snapshot) -> object:
@@ -70,7 +67,7 @@ class Declarations:
     def _emit(self, build: Build, snapshot: Snapshot) -> dict[str, str]:
         """By the source's path, less its extension. Errors are left for the package's own project."""
         worktree, project = self._worktree, build.project
-        output = worktree.file(join(project.folder, ".dengine-types"))
+        output = worktree.file(folder := join(project.folder, ".dengine-types"))
         options = {
             **dict.fromkeys(("declaration", "emitDeclarationOnly", "skipLibCheck"), True),
             **dict.fromkeys(("noEmit", "noEmitOnError"), False),
@@ -86,7 +83,7 @@ class Declarations:
             without_extension(str(file.relative_to(output))): worktree.read(str(file))
             for file in output.rglob("*.d.*ts")
         }
-        rmtree(output, ignore_errors=True)
+        worktree.remove(folder)
         return emitted
 
 

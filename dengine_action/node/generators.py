@@ -82,6 +82,5 @@ def write_next_env(step: Step, worktree: Worktree) -> bool:
     path = join(step.folder, "next-env.d.ts")
     if not worktree.file(path).exists():
         worktree.write(path, _NEXT_ENV)
-        worktree.hand_over()
     installed = installed_package("next", worktree.root / step.folder, worktree.root)
     return installed is not None and (installed / "dist/cli/next-typegen.js").is_file()

@@ -11,7 +11,7 @@ from dengine_action.node.requirements import is_registry_name, types_of
 from dengine_action.source.kinds import DECLARATIONS, without_extension
 from dengine_action.source.packages import Package, mapping
 from dengine_action.source.specifiers import package_of, specifiers_in
-from dengine_action.typescript.compiler import installed_package
+from dengine_action.typescript.compiler import installed_bytes, installed_package
 
 _NOTES = re.compile(r"(?i)(?:change|history|release|migrat|upgrad|breaking|news|readme)[\w-]*(?:\.md|\.txt)?")
 _MOST_BYTES = 6_000_000
@@ -52,8 +52,7 @@ def _text(file: Path, home: Path) -> str:
     """A package's link may lead anywhere, and what is read here goes to the model."""
     if not (file.resolve().is_relative_to(home) and file.is_file()):
         return ""
-    with file.open("rb") as opened:
-        return opened.read(_MOST_FILE_BYTES).decode(errors="replace")
+    return installed_bytes(file, _MOST_FILE_BYTES).decode(errors="replace")
 
 
 def _manifest_in(home: Path) -> Package:

@@ -12,6 +12,7 @@ from dengine_action.node.managers import InstallFailure, Manager, UnsolvableInst
 from dengine_action.node.store import Store
 from dengine_action.plumbing.safety import without_colour
 from dengine_action.source.packages import Package, mapping
+from dengine_action.workspace.git import decode
 from dengine_action.workspace.paths import folders_above, inside, join, relative
 from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
@@ -175,12 +176,14 @@ class Installer:
             return
         names = [name for name in variables if name.lower().endswith("npm_config_userconfig")]
         own = Path(variables[names[0]]) if names else Path.home() / ".npmrc"
-        combined = self._place.file(join(self._root.folder, ".dengine.npmrc"))
-        combined.write_bytes((own.read_bytes() if own.is_file() else b"") + b"\n" + project)
+        combined = join(self._root.folder, ".dengine.npmrc")
+        self._place.write(combined, decode((own.read_bytes() if own.is_file() else b"") + b"\n" + project))
         try:
-            yield variables | dict.fromkeys(("NPM_CONFIG_USERCONFIG", *names), str(combined))
+            yield variables | dict.fromkeys(
+                ("NPM_CONFIG_USERCONFIG", *names), str(self._place.root / combined)
+            )
         finally:
-            combined.unlink()
+            self._place.remove(combined)
 
 
 def variables_for(manager: Manager, root: Package) -> dict[str, str]:

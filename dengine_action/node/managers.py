@@ -7,7 +7,6 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 from dengine_action.node.clean_room import sandbox_for_installs
@@ -125,18 +124,19 @@ class Manager:
         for version, place in places.items():
             if place.exists():
                 return place
-            with TemporaryDirectory(dir=place.parent) as beside:
-                fetched = Path(beside, place.name)
-                sandbox.hand_over(Path(beside))
+            fetched = place.with_name(f"fetching-{os.urandom(8).hex()}")
+            try:
                 command = ["npm", "install", "--global", f"--prefix={fetched}", "--no-audit", "--no-fund"]
                 finished = sandbox.run(
                     [*command, f"{package}@{version}"], sandbox.home, download_variables(store)
                 )
                 if finished.ok:
                     # Whole or not at all. Another run may have been first.
-                    with suppress(OSError):
-                        fetched.rename(place)
+                    with suppress(OSError), sandbox.files.pinned(place.parent) as folder:
+                        (folder / fetched.name).rename(folder / place.name)
                     return place
+            finally:
+                sandbox.files.remove(fetched)
         message = f"Could not fetch {self.name}@{self.versions[0]}, the repo's package manager."
         raise InstallFailure(message, finished.tail)
 

@@ -32,6 +32,5 @@ def untyped_queries(step: Step, snapshot: Snapshot, worktree: Worktree) -> froze
     if client and client.is_relative_to(worktree.root):
         for place in ("sql.d.ts", "sql/index.d.ts"):
             worktree.write(str(client.parents[1] / ".prisma/client" / place), "\n".join(lines))
-        worktree.sandbox.hand_over(client.parents[1] / ".prisma")
     schemas = (path for path in snapshot if path.endswith(".prisma"))
     return frozenset([*queries, *schemas, *(path for name in names for path in snapshot.mentioning(name))])

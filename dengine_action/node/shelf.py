@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import mkdtemp
 
+from dengine_action.workspace.paths import join
 from dengine_action.workspace.worktree import Worktree
 
 
@@ -18,7 +18,7 @@ class Shelf:
     def __init__(self, worktree: Worktree) -> None:
         self._worktree = worktree
         self._in_place: dict[str, _Install] = {}
-        self._kept: list[tuple[_Install, Path]] = []
+        self._kept: list[tuple[_Install, dict[str, Path]]] = []
 
     def note(self, root: str, fingerprint: object, folders: list[str]) -> None:
         """That these folders hold a whole install."""
@@ -28,18 +28,15 @@ class Shelf:
         install = self._in_place.pop(root, None)
         if install is None:
             return
-        place = Path(mkdtemp(prefix="shelf-", dir=self._worktree.scratch))
-        for number, folder in enumerate(install.folders):
-            if (modules := self._worktree.file(folder) / "node_modules").exists():
-                modules.rename(place / str(number))
-        self._kept.append((install, place))
+        paths = (join(folder, "node_modules") for folder in install.folders)
+        self._kept.append((install, {it: place for it in paths if (place := self._worktree.move_out(it))}))
 
     def bring_back(self, root: str, fingerprint: object) -> bool:
         """False if there is no such install."""
-        for install, place in self._kept:
+        for install, places in self._kept:
             if (install.root, install.fingerprint) == (root, fingerprint):
-                self._kept.remove((install, place))
-                for kept in place.iterdir():
-                    kept.rename(self._worktree.file(install.folders[int(kept.name)]) / "node_modules")
+                self._kept.remove((install, places))
+                for path, place in places.items():
+                    self._worktree.move_in(place, path)
                 return True
         return False

@@ -10,7 +10,7 @@ from shutil import rmtree
 
 from dengine_action.plumbing.tracing import timed, trace
 from dengine_action.result import Failure
-from dengine_action.workspace.process import environment, start
+from dengine_action.workspace.process import as_user, environment, start
 from dengine_action.workspace.sandbox import Sandbox
 
 ARCHIVE_NAME = "dengine-store.tar"
@@ -60,12 +60,13 @@ class Store:
         self.managers.mkdir(parents=True)
         # A registry's address may hold a password, and npm keeps addresses.
         self._packages.mkdir(mode=0o700)
-        self._sandbox.hand_over(self._folder)
+        self._sandbox.files.hand_over(self._folder)
 
     def pack(self, archive: Path) -> None:
         partial = archive.with_suffix(".partial")
-        command: list[str | Path] = ["tar", "-cf", partial, "-C", self._folder, "."]
-        with start(command, env=environment(), stdin=subprocess.DEVNULL) as tar:
+        command: list[str | Path] = ["tar", "-cf", "-", "-C", self._folder, "."]
+        options = {"env": environment(), "stdin": subprocess.DEVNULL, **as_user(self._sandbox.uid)}
+        with partial.open("wb") as content, start(command, stdout=content, **options) as tar:
             complaint = tar.communicate()[1].decode(errors="replace")
         if tar.returncode:
             partial.unlink(missing_ok=True)

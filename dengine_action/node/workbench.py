@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from shutil import rmtree
 
 from dengine_action.node.borrowing import CACHES, refresh_injected_copies
 from dengine_action.node.commands import Commands
@@ -206,10 +205,7 @@ class Workbench:
         """They describe the last snapshot."""
         for package in packages:
             for name in CACHES:
-                rmtree(
-                    self.worktree.file(posixpath.join(package.folder, "node_modules")) / name,
-                    ignore_errors=True,
-                )
+                self.worktree.remove(posixpath.join(package.folder, "node_modules", name))
 
     def _copy_generated(self, snapshot: Snapshot, but: Collection[str]) -> None:
         removed = {path for path in self.base.snapshot if path not in snapshot}
@@ -218,7 +214,6 @@ class Workbench:
             is_outdated = removed and not removed.isdisjoint(self.base.imports_of(path, text))
             if path not in snapshot and not is_outdated and not any(is_within(path, it) for it in but):
                 self.worktree.write(path, text)
-        self.worktree.hand_over()
 
     def _set_up(self, snapshot: Snapshot, touched: list[str]) -> None:
         """Only a rewrite that the change causes joins the commit, so the checks may see no other."""

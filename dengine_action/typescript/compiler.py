@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dengine_action.plumbing.uids import sandbox_uid
 from dengine_action.result import Failure
 from dengine_action.source.packages import mapping
 from dengine_action.source.tsconfig import TsConfig
+from dengine_action.workspace.owned import OwnedFiles
 from dengine_action.workspace.worktree import Worktree
 
 NO_COMPILER = "No TypeScript compiler was found. Add it to the repo: npm install --save-dev typescript"
@@ -60,8 +62,12 @@ def installed_package(name: str, folder: Path, root: Path) -> Path | None:
     return next((place.resolve() for place in places if (place / "package.json").is_file()), None)
 
 
+def installed_bytes(file: Path, limit: int = -1) -> bytes:
+    return OwnedFiles(sandbox_uid()).read(file, limit)
+
+
 def manifest_of(package: Path) -> dict[str, Any]:
-    return mapping(json.loads((package / "package.json").read_bytes()))
+    return mapping(json.loads(installed_bytes(package / "package.json")))
 
 
 def _entry_of(program: str, folder: Path, root: Path) -> Path | None:
@@ -69,7 +75,8 @@ def _entry_of(program: str, folder: Path, root: Path) -> Path | None:
     for file in (modules / ".bin" / program for modules in _modules_above(folder, root)):
         if file.is_file():
             # pnpm writes a shell script where the others make a link.
-            shim = _SHIM_TARGET.search(file.read_bytes()) if file.resolve().parent.name == ".bin" else None
+            is_a_script = file.resolve().parent.name == ".bin"
+            shim = _SHIM_TARGET.search(installed_bytes(file)) if is_a_script else None
             return (file.parent / shim[1].decode() if shim else file).resolve()
     if package := installed_package(USUAL_PACKAGES[program], folder, root):
         return package / str(mapping(manifest_of(package).get("bin")).get(program, f"bin/{program}"))
@@ -129,4 +136,4 @@ def derived_config(
     try:
         yield path
     finally:
-        worktree.file(path).unlink()
+        worktree.remove(path)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dengine_action.result import Failure
-from dengine_action.workspace.process import PROXY_VARIABLES, environment, start
+from dengine_action.workspace.process import PROXY_VARIABLES, as_user, environment, start
 
 _TIMEOUT_SECONDS = 600
 _INHERITED = (
@@ -37,13 +37,20 @@ class GitFailure(Failure):
 class Git:
     """Config travels in the environment, so a token in it reaches no file and no process list."""
 
-    def __init__(self, cwd: Path, config: Mapping[str, str] = {}, variables: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self,
+        cwd: Path,
+        config: Mapping[str, str] = {},
+        variables: Mapping[str, str] = {},
+        uid: int | None = None,
+    ) -> None:
         self.cwd = cwd
+        self._uid = uid
         self._config = {**_CONFIG, **config}
         self._variables = dict(variables)
 
     def with_(self, config: Mapping[str, str] = {}, cwd: Path | None = None, **variables: str) -> "Git":
-        return Git(cwd or self.cwd, {**self._config, **config}, self._variables | variables)
+        return Git(cwd or self.cwd, {**self._config, **config}, self._variables | variables, self._uid)
 
     def __call__(self, *arguments: str | Path, stdin: bytes = b"") -> str:
         return decode(self.raw(*arguments, stdin=stdin)).removesuffix("\n")
@@ -61,11 +68,13 @@ class Git:
             raise
 
     def raw(self, *arguments: str | Path, stdin: bytes = b"") -> bytes:
-        env = environment(*_INHERITED) | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"} | self._variables
+        # A proxy's address may hold a password, and that uid can read its processes' environments.
+        inherited = environment(*_INHERITED) if self._uid is None else environment()
+        env = inherited | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"} | self._variables
         env["GIT_CONFIG_COUNT"] = str(len(self._config))
         for number, (key, value) in enumerate(self._config.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        with start(["git", *arguments], cwd=self.cwd, env=env) as process:
+        with start(["git", *arguments], cwd=self.cwd, env=env, **as_user(self._uid)) as process:
             try:
                 output, complaint = process.communicate(stdin, _TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:

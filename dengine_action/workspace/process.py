@@ -24,6 +24,11 @@ def environment(*also: str) -> dict[str, str]:
     return {name: os.environ[name] for name in (*_HARMLESS_VARIABLES, *proxies, *also) if name in os.environ}
 
 
+def as_user(uid: int | None) -> dict[str, Any]:
+    """Options for `start`."""
+    return {} if uid is None else {"user": uid, "group": uid, "extra_groups": []}
+
+
 def start(command: Sequence[str | Path], shown: str = "", **options: Any) -> "subprocess.Popen[bytes]":
     """Starts a process in a group of its own, out of reach of the terminal's Ctrl-C."""
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import signal
-import stat
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +14,8 @@ from typing import IO, Any, cast
 
 from dengine_action.plumbing.uids import install_uid, sandbox_uid
 from dengine_action.result import Failure
-from dengine_action.workspace.process import environment, start
+from dengine_action.workspace.owned import OwnedFiles
+from dengine_action.workspace.process import as_user, environment, start
 from dengine_action.workspace.spare_work import droppable
 
 MAX_OUTPUT_BYTES = 16_000_000
@@ -59,6 +59,7 @@ class Sandbox:
         self.time_limit_passed = f"ran over its time limit of {timeout:g} s (command_timeout)"
         self.tool_folders: list[Path] = []
         self.uid = uid or sandbox_uid()
+        self.files = OwnedFiles(self.uid)
         self.installer: Sandbox | None = None
         """Under a uid that runs none of the repo's code, for what holds a secret."""
         if self.uid and not uid and (second := install_uid()):
@@ -84,7 +85,7 @@ class Sandbox:
             paths = [theirs] if theirs else ["~/.config/git/config", "~/.gitconfig"]
             includes = "".join(f"[include]\npath = {json.dumps(it, ensure_ascii=False)}\n" for it in paths)
             (self.home / ".gitconfig").write_text(f"{includes}[core]\nhooksPath = .git/hooks\n")
-        self.hand_over(self.home)
+        self.files.hand_over(self.home)
 
     def serve(
         self, command: Sequence[str | Path], cwd: Path, variables: Mapping[str, str] = {}
@@ -105,7 +106,7 @@ class Sandbox:
         if self.uid is not None:
             env = {name: value for name, value in env.items() if not name.startswith("XDG_")}
             env["HOME"] = env["TMPDIR"] = str(self.home)
-            options |= {"user": self.uid, "group": self.uid, "extra_groups": []}
+            options |= as_user(self.uid)
         # Hook installers and `git config --global` then change a file of the run's, not the user's.
         env["GIT_CONFIG_GLOBAL"] = str(self.home / ".gitconfig")
         shown = f"{shlex.join(str(word)[:_LONGEST_SHOWN_WORD] for word in command)}  (in {cwd})"
@@ -172,21 +173,6 @@ class Sandbox:
         with suppress(OSError):
             if process.stdin:
                 process.stdin.close()
-
-    def hand_over(self, folder: Path, skip: str = "") -> None:
-        """Makes a tree writable for the sandbox's uid, without following links."""
-        if self.uid is None:
-            return
-        os.lchown(folder, self.uid, self.uid)
-        for _, folders, files, parent in os.fwalk(folder):
-            for name in folders + files:
-                facts = os.lstat(name, dir_fd=parent)
-                # The repo's code may have made a hard link to a file that is not for it.
-                is_shared = facts.st_nlink > 1 and not stat.S_ISDIR(facts.st_mode)
-                # Even a chown to the same owner makes git read the file again.
-                if facts.st_uid != self.uid and not is_shared:
-                    os.chown(name, self.uid, self.uid, dir_fd=parent, follow_symlinks=False)
-            folders[:] = [name for name in folders if name != skip]
 
     def close(self) -> None:
         with self._lock:

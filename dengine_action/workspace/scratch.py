@@ -55,8 +55,9 @@ def _clear_abandoned() -> None:
 def _remove(folder: Path) -> None:
     """An install takes seconds to delete, which nobody need wait for."""
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    # The repo's code may leave read-only folders behind.
-    script = '(rm -rf "$1" || { chmod -R u+rwx "$1"; rm -rf "$1"; }) &'
+    # The repo's code may leave read-only folders behind. They do not stop root, and chmod can be led astray.
+    unlock = "true" if os.geteuid() == 0 else 'chmod -R u+rwx "$1"'
+    script = f'(rm -rf "$1" || {{ {unlock}; rm -rf "$1"; }}) &'
     start(
         ["/bin/sh", "-c", script, "sh", folder], f"rm -rf {folder} &", env={"PATH": os.defpath}, **quiet
     ).wait()

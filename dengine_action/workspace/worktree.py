@@ -2,15 +2,20 @@
 
 It is not one of `git worktree`'s, which share the user's config and hooks. Our git uses a private index, and
 the repo's tools find a repository of their own, which borrows the objects and which our git never reads.
+
+Where the sandbox has a uid, the tree is that uid's, and its code may be running at any time. So git works
+here as that uid, and all else goes through `OwnedFiles`.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 
 from dengine_action.result import Failure
-from dengine_action.workspace.git import Git, decode, encode
+from dengine_action.workspace.git import Git, GitFailure, decode, encode
+from dengine_action.workspace.lent_objects import LentObjects
 from dengine_action.workspace.process import environment, start
 from dengine_action.workspace.sandbox import Sandbox
 from dengine_action.workspace.scratch import scratch_folder
@@ -35,52 +40,62 @@ class Worktree:
         self.sandbox = Sandbox(scratch / "home", timeout)
         self.missing_submodules: list[str] = []
         self._base = base
-        self._index = scratch / "index"
+        self._index = scratch / "index/index"
 
     @cached_property
     def _git(self) -> Git:
         """Creates the worktree on first use."""
         self.root.mkdir()
         self.sandbox.make_home()
-        if self.sandbox.uid is not None:
-            self.scratch.chmod(0o711)
-        self._make_repository()
+        self._index.parent.mkdir()
         self._fill_submodules()
-        places = {"GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": self.root, "GIT_INDEX_FILE": self._index}
-        return self.repo.git.with_(_WHOLE_AND_VERBATIM, self.root, **{k: str(v) for k, v in places.items()})
+        self._make_repository()
+        places = {"GIT_WORK_TREE": str(self.root), "GIT_INDEX_FILE": str(self._index)}
+        if self.sandbox.uid is None:
+            return self.repo.git.with_(
+                _WHOLE_AND_VERBATIM, self.root, GIT_DIR=str(self.repo.git_dir), **places
+            )
+        self.sandbox.files.hand_over(self._index.parent)
+        self.scratch.chmod(0o711)
+        places |= dict.fromkeys(("GIT_DIR", "HOME", "XDG_CONFIG_HOME"), str(self._lent.git_dir))
+        return Git(self.root, _WHOLE_AND_VERBATIM, places, self.sandbox.uid)
+
+    @cached_property
+    def _lent(self) -> LentObjects:
+        return LentObjects(self._base, self.scratch / "git")
 
     def _make_repository(self) -> None:
         head = self._base.revision
         Git(self.root)("init", "--quiet", "--template=", f"--object-format={self._base.hash_name}")
+        self.file(".git/hooks").mkdir()
+        self.sandbox.files.hand_over(self.root)
         refs = self.repo.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
         self.write(".git/packed-refs", refs and f"{refs}\n")
         self.write(".git/HEAD", f"{head}\n")
         self.write(".git/objects/info/alternates", f"{self.repo.git_dir / 'objects'}\n")
-        self.file(".git/hooks").mkdir()
         if (shallow := self.repo.git_dir / "shallow").exists():
             self.write(".git/shallow", shallow.read_text())
 
     def check_out(self, snapshot: Snapshot) -> None:
         """Leaves only the snapshot's files and installed dependencies."""
-        self._git("read-tree", "--reset", "-u", snapshot.revision)
-        self._git("clean", "-ffdxq", "--exclude=node_modules")
-        self._share_index()
+        self.reset_to(snapshot)
+        self._change_files("clean", "-ffdxq", "--exclude=node_modules")
 
     def reset_to(self, snapshot: Snapshot) -> None:
         """Tracked files become the snapshot's, and what was generated stays."""
-        self._git("read-tree", "--reset", "-u", snapshot.revision)
-        self._share_index()
+        tree = snapshot.revision if self.sandbox.uid is None else self._lent.tree_of(snapshot)
+        self._change_files("read-tree", "--reset", "-u", tree)
+        self.write(".git/index", decode(self.sandbox.files.read(self._index)))
 
-    def _share_index(self) -> None:
-        self.write(".git/index", decode(self._index.read_bytes()))
-        self.hand_over()
-
-    def hand_over(self) -> None:
-        """Lets the repo's tools write to all that we have written."""
-        if self.sandbox.uid is not None:
-            self.sandbox.hand_over(self.root, skip="node_modules")
-            # Or else the next checkout would write every file anew.
-            self._git.ask("update-index", "-q", "--ignore-submodules", "--refresh")
+    def _change_files(self, *arguments: str, stdin: bytes = b"") -> None:
+        """The repo's code may have left read-only folders."""
+        git = self._git
+        try:
+            git(*arguments, stdin=stdin)
+        except GitFailure:
+            closed = ["-type", "d", "!", "-perm", "-700"]
+            self.sandbox.run(["find", ".", *closed, "-exec", "chmod", "u+rwx", "{}", ";"], self.root)
+            git(*arguments, stdin=stdin)
 
     def _fill_submodules(self) -> None:
         for path, entry in self._base.entries.items():
@@ -104,8 +119,7 @@ class Worktree:
 
     def restore(self, paths: Iterable[str]) -> None:
         if listed := encode("\0".join(paths)):
-            self._git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=listed)
-            self.hand_over()
+            self._change_files("checkout-index", "--force", "-u", "-z", "--stdin", stdin=listed)
 
     def rewritten(self) -> dict[str, str | None]:
         """Tracked files that something changed since the checkout. None for one that is gone."""
@@ -134,19 +148,46 @@ class Worktree:
         return [path.removeprefix("./") for path in found.split("\0")[:-1]]
 
     def file(self, path: str) -> Path:
-        """Links may have been planted by the repo's code, and we may be root."""
+        """Refuses a link that leads out. One may be planted just after, so only `OwnedFiles` may open it."""
         file = self.root / path
         if not file.resolve().is_relative_to(self.root):
             raise Failure(f"{path} is a link that leads out of the worktree.")
         return file
 
     def read(self, path: str) -> str:
-        return decode(self.file(path).read_bytes())
+        return decode(self.sandbox.files.read(self.file(path)))
 
     def write(self, path: str, text: str) -> None:
-        file = self.file(path)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(encode(text))
+        self.sandbox.files.write(self.file(path), encode(text))
+
+    def remove(self, path: str) -> None:
+        """A link is removed, wherever it leads."""
+        self.sandbox.files.remove(self._entry(path))
+
+    def link(self, path: str, target: Path) -> None:
+        self.remove(path)
+        with self.sandbox.files.vacancy(self._entry(path)) as name:
+            name.symlink_to(target)
+
+    def place_aside(self) -> Path:
+        """A free name on the same disk, which the sandbox's uid cannot reach."""
+        return Path(mkdtemp(prefix="aside-", dir=self.scratch), "it")
+
+    def move_out(self, path: str) -> Path | None:
+        """Gives its new place, if it was there."""
+        entry = self._entry(path)
+        with suppress(FileNotFoundError), self.sandbox.files.pinned(entry.parent) as folder:
+            return (folder / entry.name).rename(self.place_aside())
+        return None
+
+    def move_in(self, source: Path, path: str) -> None:
+        """From a place that the sandbox's uid cannot reach."""
+        with self.sandbox.files.vacancy(self._entry(path)) as name:
+            source.rename(name)
+
+    def _entry(self, path: str) -> Path:
+        folder, _, name = path.rpartition("/")
+        return self.file(folder) / name
 
 
 @contextmanager

@@ -76,7 +76,6 @@ class Runner(ABC):
     ) -> Results:
         worktree, step = bench.worktree, as_in_ci(self.use.step, bench)
         worktree.write(REPORT, "")
-        worktree.hand_over()
         files = [relative(path, self.folder) for path in paths]
         words = self.arguments(str(worktree.root / REPORT), files, related=related, updating=updating)
         with timed(f"{self.name} in {self.folder or 'the repo'}"):
