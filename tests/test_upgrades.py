@@ -110,6 +110,17 @@ def test_the_model_is_briefed_and_each_version_is_installed_once(registry, tmp_p
 
 
 @pytest.mark.slow
+def test_a_file_with_an_error_shows_each_function_that_uses_the_package(registry, tmp_path, model):
+    filler = "".join(f"  void {n};\n" for n in range(600))
+    user = f"export function open() {{\n  const store = new Store();\n{filler}  return store;\n}}\n"
+    repo = outdated_repo(registry, tmp_path, {"src/typed.ts": TYPED + user})
+
+    online(repo, "upgrade", "store", "--max-repairs=0", model=model.says(propose=MEND))
+
+    assert user in model.prompt("propose")
+
+
+@pytest.mark.slow
 def test_a_package_that_no_compiler_parses_costs_no_tokens(registry, tmp_path, model):
     repo = outdated_repo(registry, tmp_path)
     registry.publish("store", "3.0.0", {"index.d.ts": f"{OLD}export type Later = <;\n"})

@@ -26,7 +26,7 @@ from dengine_action.node.installed import Installed
 from dengine_action.node.requirements import Bump, typed_by
 from dengine_action.plumbing.turns import in_turns
 from dengine_action.result import Finding
-from dengine_action.source.kinds import CODE, is_vendored
+from dengine_action.source.kinds import CODE, is_test, is_vendored
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import mapping
 from dengine_action.source.specifiers import package_of, paths_in
@@ -178,7 +178,15 @@ class Breakage:
                 pick = picks.setdefault(path, Pick(path, "has an error"))
                 pick.lines.append(range((finding.line or 1) - 1, finding.line or 1))
                 pick.only_these_parts = False
+                pick.symbols = [] if is_test(path) else self._users_in(path)
         return list(picks.values())
+
+    def _users_in(self, path: str) -> list[str]:
+        """The declarations that use the package. An error often lies where their result is only read."""
+        source = self._source(path)
+        rows = {row for name in self._imported_in(path) for row in source.rows_with(name)}
+        users = (it.owners[-1].name for it in source.chunks if it.owners and not rows.isdisjoint(it.lines))
+        return [*dict.fromkeys(users)]
 
     def _other_uses(self) -> Iterator[tuple[str, str, range]]:
         """No check sees a call in JavaScript, or on `any`."""
