@@ -46,7 +46,7 @@ BREAK = block("src/a.ts", LIMIT, LIMIT.replace("1", "'one'"))
 def clean_environment(**variables):
     ours = ("LLM_", "DENGINE_", "GITHUB_", "INPUT_", "GIT_DIR", "GIT_INDEX", "NODE_AUTH", "NPM_TOKEN")
     env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "NPM_CONFIG_PREFER_OFFLINE": "true"}
+    env |= {"GIT_CONFIG_GLOBAL": "/nonexistent/gitconfig", "NPM_CONFIG_PREFER_OFFLINE": "true"}
     # No test downloads Node, unless from a server of its own.
     env |= {"NODEJS_ORG_MIRROR": "file:none"} | variables
     return {name: str(value) for name, value in env.items() if value is not None}

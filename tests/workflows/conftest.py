@@ -17,17 +17,17 @@ _CLONE_NEWNET, _SIOCSIFFLAGS, _IFF_UP = 0x40000000, 0x8914, 1
 
 @pytest.fixture(scope="module")
 def loopback_only():
-    """A network with no way out, where we may make one: act looks up a route to the internet at start."""
+    """A network with no way out: act looks up a route to the internet at start."""
     libc, network = ctypes.CDLL(None), Path("/proc/thread-self/ns/net")
     if not network.exists():
         pytest.skip("The action runs on Linux runners only.")
     with network.open() as usual:
-        is_apart = libc.unshare(_CLONE_NEWNET) == 0
-        if is_apart:
-            with socket.socket() as control:
-                fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        if libc.unshare(_CLONE_NEWNET) != 0:
+            pytest.skip("act runs only in a network of its own, which takes root.")
+        with socket.socket() as control:
+            fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
         yield
-        assert not is_apart or libc.setns(usual.fileno(), _CLONE_NEWNET) == 0
+        assert libc.setns(usual.fileno(), _CLONE_NEWNET) == 0
 
 
 @pytest.fixture(scope="module")
