@@ -9,7 +9,7 @@ import yaml
 from dengine_action.edits.applying import Licence, apply_reply
 from dengine_action.edits.reply import parse_reply
 from dengine_action.gate.gate import open_gate
-from dengine_action.gate.judge import Errand
+from dengine_action.gate.inspector import Errand
 from dengine_action.gate.testing.command import failed_tests
 from dengine_action.settings import load_settings
 from dengine_action.workspace.repo import Repo
@@ -46,8 +46,8 @@ def test_work_done_ahead_never_changes_a_verdict(name, tmp_path):
                 gate.start()
                 gate.warm_up(gate.everything)
                 gate.raise_known_trouble(wait=True)
-                with gate.held() as judge:
-                    judge.run_baseline(gate.everything)
+                with gate.held():
+                    gate.run_baselines(gate.everything)
             verdict, whole = gate.judge(change, Errand())
         return verdict, whole.entries
 

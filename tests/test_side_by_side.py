@@ -200,3 +200,22 @@ def test_a_sweep_compiles_its_parts_quickly_and_the_whole_in_full(compiler, tmp_
         "a glance" in it or "--incremental" in it for it in swept.stderr.splitlines() if "--listFiles" in it
     ]
     assert is_quick[-3:] == [True, True, False]
+
+
+def test_a_sweep_tells_of_an_error_that_only_the_full_compile_finds(tmp_path, model):
+    task = {"tasks": {"raise": {"request": "Raise it", "each": ["src/a.ts", "src/z.ts"]}}}
+    repo = make_repo(
+        tmp_path / "repo", FAR | {"src/z.ts": LIMIT, ".dengine.yml": json.dumps(task)}, compiler=5
+    )
+    broken, far = "export const limit = 1;\n" + WRONG, FAR["src/a.ts"].replace("1", "''", 1)
+
+    def propose(request):
+        is_a = request.prompt.endswith("src/a.ts.")
+        return block("src/a.ts", FAR["src/a.ts"], broken) if is_a else RAISE.replace("src/a.ts", "src/z.ts")
+
+    model.says(propose=propose, repair=block("src/a.ts", broken, far))
+
+    swept = dengine(repo, "task", "raise", "--json", model=model)
+
+    assert (swept.outcome, swept.result["files"]) == ("green", ["src/z.ts"])
+    assert "src/a.ts was left out (red)" in swept.stdout

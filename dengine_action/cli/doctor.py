@@ -72,8 +72,8 @@ class _Patient:
 
     def baseline(self) -> str:
         base, settings = self._opened
-        with open_gate(base, settings) as gate, gate.held() as judge:
-            plan, survey = judge.survey_base(gate.everything, with_lint=True)
+        with open_gate(base, settings) as gate, gate.inspecting() as inspector:
+            plan, survey = inspector.survey_base(gate.everything, with_lint=True)
             failing = gate.failing_tests()
         lines = [
             f"{check.described(report.checker)}: "

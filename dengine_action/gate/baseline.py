@@ -7,6 +7,7 @@ from dengine_action.gate.check import Check, Report
 from dengine_action.gate.plan import Plan
 from dengine_action.gate.policy import Before, newly
 from dengine_action.gate.survey import Survey, Surveyor
+from dengine_action.node.workbench import Workbench
 from dengine_action.source.scripts.steps import Step
 from dengine_action.workspace.snapshot import Changes, Snapshot
 
@@ -93,6 +94,36 @@ class Baseline:
         return rewrites | {
             path: text for path, text in after.created.items() if path.rpartition(".")[2] not in strewn
         }
+
+
+class Baselines:
+    """`target` is the commit that a PR would merge into. A fix counts that one's errors as old."""
+
+    def __init__(self, bench: Workbench, target: Snapshot | None) -> None:
+        self.target = target
+        self.surveyor = Surveyor(bench)
+        self._bench = bench
+        self._forget()
+
+    def _forget(self) -> None:
+        self.of_base = Baseline(self._bench.base.snapshot, self.surveyor)
+        self.reference = Baseline(self.target, self.surveyor) if self.target else self.of_base
+
+    def run_ahead(self, plan: Plan) -> None:
+        while any(it.is_own for it in self.reference.run_ahead(plan).troubled) and self.become_thorough(plan):
+            pass
+
+    def become_thorough(self, plan: Plan) -> bool:
+        """An own check that is red on the base may only lack a member or a build. False if that was tried."""
+        if not self._bench.dependencies.stop_selecting():
+            has_builds = self._bench.has_put_off_builds or any(
+                it.is_own and it.groundwork for it in plan.checks
+            )
+            if self.surveyor.is_thorough or not has_builds:
+                return False
+            self.surveyor.is_thorough = True
+        self._forget()
+        return True
 
 
 def _distance(first: str | None, second: str | None) -> int:

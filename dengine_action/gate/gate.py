@@ -7,12 +7,16 @@ from functools import cached_property, partial
 from shutil import which
 from typing import TYPE_CHECKING
 
+from dengine_action.gate.baseline import Baselines
 from dengine_action.gate.check import Check
 from dengine_action.gate.fixers.fixer import Fixer, Mended
-from dengine_action.gate.judge import Errand, Judge
+from dengine_action.gate.inspector import Errand, Inspector
+from dengine_action.gate.judge import Judge
+from dengine_action.gate.plan import Plan
+from dengine_action.gate.planner import Planner
 from dengine_action.gate.policy import Verdict
 from dengine_action.gate.working_ahead import WorkAhead
-from dengine_action.node.dependencies import check_compiler_is_declared
+from dengine_action.node.installs import check_compiler_is_declared
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Failure, Finding, Refusal
 from dengine_action.settings import Settings
@@ -34,7 +38,10 @@ class Gate:
         self.layout = bench.base
         self.base = bench.base.snapshot
         self._bench = bench
-        self._judge = Judge(bench, settings, target)
+        self._planner = Planner(bench.base, settings)
+        self._baselines = Baselines(bench, target)
+        self._judge = Judge(bench, self._planner, self._baselines)
+        self._inspector = Inspector(bench, self._planner, self._baselines)
         self._settings = settings
         self._target = target
         self._ahead = WorkAhead()
@@ -43,7 +50,7 @@ class Gate:
     @property
     def files(self) -> set[str]:
         """The scripts and configs that make up the gate."""
-        return self._judge.own_check(self.layout).files
+        return self._planner.own_check(self.layout).files
 
     @cached_property
     def _tester(self) -> "Tester | CommandTester | None":
@@ -57,12 +64,14 @@ class Gate:
         """What needs no knowledge of the change: the install, and loading the compiler."""
 
         def install() -> None:
-            own = self._judge.own_check(self.layout)
-            self._judge.install_for(checks := list(filter(own.always_runs, own.checks)))
+            own = self._planner.own_check(self.layout)
+            checks = list(filter(own.always_runs, own.checks))
+            self._baselines.surveyor.want_members_for(Plan(checks), self.layout)
+            self._bench.lay_out(self.base, [self.base.repo.folder])
             if checks:
                 self._load_compiler(checks)
             elif len(main_projects(self.layout)) == 1:
-                self._load_compiler(self._judge.plan(self.layout.code_files[:1], self.layout).checks)
+                self._load_compiler(self._planner.plan(self.layout.code_files[:1], self.layout).checks)
 
         self._ahead.prepare(install)
 
@@ -70,19 +79,20 @@ class Gate:
         """Prepares the base for a change to these files. Nothing that it does can turn a verdict."""
 
         def prepare() -> None:
-            plan = self._judge.plan(paths, self.layout)
-            self._judge.work_ahead(plan)
+            plan = self._planner.plan(paths, self.layout)
+            self._baselines.of_base.survey(plan, only=[])
             self._load_compiler(plan.checks)
-
-        def run_baselines() -> None:
-            self._judge.run_baseline(paths)
-            if self._tester:
-                self._tester.run_baseline(paths, self._preparing(paths))
 
         if not self._warmed_paths.issuperset(paths):
             self._warmed_paths.update(paths)
             self._ahead.prepare(prepare)
-            self._ahead.while_idle(run_baselines)
+            self._ahead.while_idle(partial(self.run_baselines, paths))
+
+    def run_baselines(self, paths: Collection[str]) -> None:
+        """For a change that will probably touch these files."""
+        self._baselines.run_ahead(self._planner.plan(paths, self.layout, paths))
+        if self._tester:
+            self._tester.run_baseline(paths, self._preparing(paths))
 
     def _load_compiler(self, checks: list[Check]) -> None:
         for check in [it for it in checks if it.step.program in ("", "tsc") and it.configs][:1]:
@@ -95,9 +105,14 @@ class Gate:
         self._ahead.raise_known_trouble(wait=wait)
 
     @contextmanager
-    def held(self) -> Iterator[Judge]:
+    def held(self) -> Iterator[Workbench]:
         with self._ahead.set_aside():
-            yield self._judge
+            yield self._bench
+
+    @contextmanager
+    def inspecting(self) -> Iterator[Inspector]:
+        with self.held():
+            yield self._inspector
 
     def check_not_ignored(self, paths: Collection[str]) -> None:
         """By the base's own rules, which a generator may have added to."""
@@ -119,15 +134,15 @@ class Gate:
 
     def judge(self, snapshot: Snapshot, errand: Errand) -> tuple[Verdict, Snapshot]:
         """The tests get a head start, which `test` then takes up."""
-        with self.held() as judge:
+        with self.held():
             tests = self._tester
-            return judge.judge(
+            return self._judge.judge(
                 snapshot, errand, tests.head_start(snapshot, errand.findings) if tests else None
             )
 
     def guide(self, snapshot: Snapshot, errand: Errand) -> tuple[Verdict, Snapshot]:
-        with self.held() as judge:
-            return judge.guide(snapshot, errand), snapshot
+        with self.held():
+            return self._judge.guide(snapshot, errand), snapshot
 
     def test(self, snapshot: Snapshot, errand: Errand) -> Verdict:
         if not self._tester:
@@ -145,12 +160,21 @@ class Gate:
             return updated(self._bench, tests)
 
     def _preparing(self, paths: Collection[str]) -> Callable[[Snapshot], None]:
-        return partial(self._judge.prepare_for_tests, paths=paths)
+        def prepare(snapshot: Snapshot) -> None:
+            """With all that the repo's check generates or emits, since tests may import it."""
+            bench = self._bench
+            if bench.snapshot is not snapshot or bench.dependencies.is_short:
+                plan = self._planner.plan(paths, bench.layout_of(snapshot))
+                emitting = [it for it in plan.checks if it.is_own and it.writes]
+                self._baselines.surveyor.survey(snapshot, plan, only=emitting)
+            bench.reset_to(snapshot)
+
+        return prepare
 
     def errand(self, near: Collection[str] = ()) -> Errand:
         """What the checks find in and around these files. With none, in the working folder."""
-        with self.held() as judge:
-            errand = judge.errand(near or self.everything)
+        with self.inspecting() as inspector:
+            errand = inspector.errand(near or self.everything)
             return replace(errand, findings=[*errand.findings, *self.failing_tests(near)])
 
     def failing_tests(self, near: Collection[str] = ()) -> list[Finding]:

@@ -7,7 +7,7 @@ import json
 import posixpath
 from contextlib import suppress
 
-from dengine_action.node.dependencies import INSTALL_FIELDS, shapes_an_install
+from dengine_action.node.installs import INSTALL_FIELDS, shapes_an_install
 from dengine_action.result import Refusal
 from dengine_action.source.packages import mapping
 from dengine_action.workspace.snapshot import Snapshot

@@ -10,7 +10,7 @@ from functools import cached_property
 from dengine_action.gate.check import Check
 from dengine_action.gate.checks import config_globs
 from dengine_action.gate.routines import NAMES_A_TYPE_CHECK, checks_among, checks_as_given
-from dengine_action.node.dependencies import install_root
+from dengine_action.node.installs import install_root
 from dengine_action.source.kinds import TEST_CONFIGS
 from dengine_action.source.layout import Layout
 from dengine_action.source.packages import Package

@@ -7,7 +7,7 @@ from dengine_action.gate.check import Check
 from dengine_action.gate.checks import framework_check
 from dengine_action.gate.checks.projects import LinkedProjects, Project
 from dengine_action.gate.own_check import OwnCheck, distinct
-from dengine_action.node.dependencies import install_root
+from dengine_action.node.installs import install_root
 from dengine_action.source.kinds import CODE
 from dengine_action.source.layout import Layout
 from dengine_action.source.scripts.steps import Step

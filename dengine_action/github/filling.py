@@ -5,8 +5,8 @@ from typing import Any
 from dengine_action.github.forge import open_forge
 from dengine_action.github.site import open_site
 from dengine_action.node.clean_room import sandbox_for_installs
-from dengine_action.node.dependencies import install_root
 from dengine_action.node.installing import Installer
+from dengine_action.node.installs import install_root
 from dengine_action.node.managers import managers_of
 from dengine_action.node.store import Store, archive_path
 from dengine_action.result import Failure, Result

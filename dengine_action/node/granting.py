@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dengine_action.node.companions import Companions
-from dengine_action.node.dependencies import install_root
+from dengine_action.node.installs import install_root
 from dengine_action.node.locked import Use, uses_in
 from dengine_action.node.managers import UnsolvableInstall, managers_of
 from dengine_action.node.manifests import Entry, catalog_entry, entry_of, with_field, with_range

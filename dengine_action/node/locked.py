@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from dengine_action.node.dependencies import install_root
+from dengine_action.node.installs import install_root, installed_with
 from dengine_action.node.managers import managers_of
 from dengine_action.node.manifests import entry_of
 from dengine_action.node.requirements import Bump, is_registry_name, is_registry_range
@@ -48,7 +48,7 @@ def uses_in(root: Package, layout: Layout) -> list[Use]:
     """Of the packages that are installed together. Siblings, aliases and other sources are left out."""
     snapshot, uses = layout.snapshot, []
     lookup = _lookup(snapshot, managers_of(root, snapshot)[0].lock)
-    for package in (it for it in layout.packages.by_folder.values() if install_root(it, layout) is root):
+    for package in installed_with(root, layout):
         siblings = {it.name for it in layout.packages.used_by(package) if it is not package}
         for name in filter(is_registry_name, package.dependencies):
             field = min((it for it in DEPENDENCY_FIELDS if name in package.declared(it)), key=_is_peers)

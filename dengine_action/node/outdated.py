@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from dengine_action.node.companions import Companions
-from dengine_action.node.dependencies import install_root
+from dengine_action.node.installs import install_root
 from dengine_action.node.locked import Use, oldest, uses_in
 from dengine_action.node.releases import NoSuchRelease, Release, Releases
 from dengine_action.node.requirements import Bump, Wish, typed_by

@@ -7,9 +7,10 @@ from functools import cached_property
 from dengine_action.node.borrowing import CACHES, refresh_injected_copies
 from dengine_action.node.commands import Commands
 from dengine_action.node.declarations import Declarations
-from dengine_action.node.dependencies import Dependencies, install_root, shapes_an_install
+from dengine_action.node.dependencies import Dependencies
 from dengine_action.node.generated import generated_files, unbuildable_folders
 from dengine_action.node.generators import Mishap, build_of, framework_steps, install_scripts
+from dengine_action.node.installs import install_root, shapes_an_install
 from dengine_action.node.runtimes import Runtimes
 from dengine_action.node.siblings import Imports, builds_of
 from dengine_action.plumbing.tracing import timed

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from dengine_action.context.picks import Pick
 from dengine_action.context.view import View
-from dengine_action.gate.judge import Errand
+from dengine_action.gate.inspector import Errand
 from dengine_action.gate.policy import Verdict
 from dengine_action.result import Result
 from dengine_action.run.draft import Draft, Kept
@@ -44,6 +44,8 @@ class Attempt:
     """The gate's latest."""
     judged: Snapshot | None = None
     """The tree that this verdict is about."""
+    is_a_part: bool = False
+    """Of a batch, which is gated again as a whole. So a quicker verdict will do."""
     open_findings: int = 0
     """How many the last prompt was about."""
     ending: Result | None = None

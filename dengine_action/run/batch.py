@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from dengine_action.gate.gate import Gate
-from dengine_action.gate.judge import Errand
+from dengine_action.gate.inspector import Errand
 from dengine_action.gate.policy import Verdict
 from dengine_action.result import LastingFailure, Receipt, Refusal, Result, counted
 from dengine_action.run.attempt import Attempt
@@ -32,13 +32,12 @@ class Batch:
     def __init__(self, jobs: dict[str, Job], gate: Gate, settings: Settings) -> None:
         self._gate = gate
         self._drafter = Drafter(gate, settings)
-        self._stages = {
-            path: Stages(replace(job, is_a_part=True), gate, settings, Observer())
-            for path, job in jobs.items()
-        }
-        self._attempts = {path: stages.begin() for path, stages in self._stages.items()}
+        self._stages = {path: Stages(job, gate, settings, Observer()) for path, job in jobs.items()}
+        self._attempts = {path: replace(it.begin(), is_a_part=True) for path, it in self._stages.items()}
         self._passed: list[str] = []
         self._green: Green | None = None
+        self._is_proven = False
+        """`_green` comes from a full verdict."""
 
     def run(self) -> tuple[Green | None, dict[str, Result]]:
         """All that passes together, and how each file ended."""
@@ -61,13 +60,33 @@ class Batch:
         self._in_parallel(self._going, _drafted)
         attempts = ((path, self._attempts[path]) for path in self._going)
         self._gather([path for path, it in attempts if not it.snag and base.differing(it.draft.snapshot)])
-        self._in_parallel([path for path in self._going if path not in self._passed], settle)
+        self._in_parallel(self._left, settle)
         self._in_parallel(self._going, Stages.audit)
         if not set(self._going).issuperset(self._passed):
             self._passed, self._green = [], None
-        self._gather([path for path in self._going if path not in self._passed])
+        self._gather(self._left)
+        self._prove()
+        self._settle_in_full(self._left)
         clash = "It passes alone, but not with the other files' changes. It gets another turn."
-        self._end(set(self._going) - set(self._passed), Result("no_change", clash, retryable=True))
+        self._end(self._left, Result("no_change", clash, retryable=True))
+
+    def _prove(self) -> None:
+        if self._green and not self._is_proven:
+            passed, self._passed, self._green = self._passed, [], None
+            self._gather(passed, may_guess=False)
+
+    def _settle_in_full(self, paths: list[str]) -> None:
+        """A quick verdict may have missed what is wrong with them, and they would never learn of it."""
+        guessed = {path: self._attempts[path].draft.snapshot for path in paths}
+        self._attempts |= {it: replace(self._attempts[it], is_a_part=False, judged=None) for it in paths}
+        self._in_parallel(paths, settle)
+        mended = [it for it in self._left if guessed[it].differing(self._attempts[it].draft.snapshot)]
+        self._in_parallel(mended, Stages.audit)
+        self._gather([path for path in mended if path in self._going], may_guess=False)
+
+    @property
+    def _left(self) -> list[str]:
+        return [path for path in self._going if path not in self._passed]
 
     @property
     def _going(self) -> list[str]:
@@ -87,21 +106,22 @@ class Batch:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _gather(self, paths: list[str]) -> None:
+    def _gather(self, paths: list[str], *, may_guess: bool = True, is_a_part: bool = False) -> None:
         """Adds all that pass together. The findings point to the bad ones, or else halving finds them."""
-        judged = self._together(paths) if paths else None
+        judged = self._together(paths, is_a_part) if paths else None
         verdict = judged[0] if judged else Verdict("They clash.")
         if verdict.evidence.was_already_red:
             self._end(paths, Result("red", verdict.problem, evidence=verdict.evidence))
         elif not verdict.problem:
             self._passed, self._green = self._passed + paths, judged
+            self._is_proven = not is_a_part
         elif len(paths) > 1:
             faulted = {finding.file for finding in verdict.evidence.findings}
             others = [path for path in paths if path not in faulted]
             for part in [others] if others != paths else (paths[: len(paths) // 2], paths[len(paths) // 2 :]):
-                self._gather(part)
+                self._gather(part, may_guess=may_guess, is_a_part=may_guess)
 
-    def _together(self, paths: list[str]) -> Green | None:
+    def _together(self, paths: list[str], is_a_part: bool) -> Green | None:
         """A compiler that crashes is no fault of a file, so that failure ends the turn."""
         base = self._gate.base
         together: Snapshot | None = self._green[1].snapshot if self._green else base
@@ -109,8 +129,10 @@ class Batch:
             together = together and together.merged(base, self._attempts[path].draft.snapshot)
         errands = [self._attempts[path].errand for path in (*self._passed, *paths)]
         errand = Errand([finding for it in errands for finding in it.findings], errands[0].checks)
+        if together is None:
+            return None
         try:
-            return self._drafter.judged(self._drafter.mended(Draft(together)), errand) if together else None
+            return self._drafter.judged(self._drafter.mended(Draft(together)), errand, is_a_part=is_a_part)
         except (LastingFailure, Refusal):
             return None
 

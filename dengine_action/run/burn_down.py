@@ -7,7 +7,7 @@ from itertools import islice
 from dengine_action.context.request import Part, Request
 from dengine_action.gate import goals
 from dengine_action.gate.gate import Gate, open_gate
-from dengine_action.gate.judge import Errand
+from dengine_action.gate.inspector import Errand
 from dengine_action.gate.policy import Verdict, newly
 from dengine_action.result import Change, Finding, LastingFailure, Receipt, Result, counted
 from dengine_action.run.batch import Batch, Green, summed_up
@@ -94,25 +94,25 @@ def _with_the_count(draft: Draft, goal: str, before: int, after: int) -> Draft:
 
 def _already_red(gate: Gate, settings: Settings) -> Result | None:
     """No edit could be green then, so none is paid for."""
-    with gate.held() as judge:
-        verdict = judge.judge_base(gate.everything) if settings.gate == "strict" else Verdict()
+    with gate.inspecting() as inspector:
+        verdict = inspector.judge_base(gate.everything) if settings.gate == "strict" else Verdict()
     return Result("red", verdict.problem, verdict.log, evidence=verdict.evidence) if verdict.problem else None
 
 
 class _Count:
     def __init__(self, goal: str, gate: Gate, settings: Settings) -> None:
         self._gate = gate
-        with gate.held() as judge:
+        with gate.inspecting() as inspector:
             if goal == goals.ERRORS:
-                self.checks = judge.errand(gate.everything, with_lint=False).checks
+                self.checks = inspector.errand(gate.everything, with_lint=False).checks
             else:
                 self.checks = goals.checks_for(goal, gate.everything, gate.layout, settings)
             plain = goals.without_goal(self.checks)
-            self._beside_the_point = judge.findings_of(plain, gate.base) if plain else []
+            self._beside_the_point = inspector.findings_of(plain, gate.base) if plain else []
 
     def of(self, snapshot: Snapshot) -> list[Finding]:
-        with self._gate.held() as judge:
-            found = judge.findings_of(self.checks, snapshot) if self.checks else []
+        with self._gate.inspecting() as inspector:
+            found = inspector.findings_of(self.checks, snapshot) if self.checks else []
         found = newly(found, self._beside_the_point, {})
         for fault in (it for it in found if not it.file or it.file.endswith(".json")):
             raise LastingFailure(f"The findings cannot be counted: {fault}")

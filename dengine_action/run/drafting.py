@@ -18,8 +18,8 @@ from dengine_action.gate.fixers.imports import with_missing_imports
 from dengine_action.gate.fixers.lint_fixes import with_lint_fixes
 from dengine_action.gate.fixers.lock_files import with_lock_files, with_wishes
 from dengine_action.gate.gate import Gate
+from dengine_action.gate.inspector import Errand
 from dengine_action.gate.install_inputs import check_install_is_kept
-from dengine_action.gate.judge import Errand
 from dengine_action.gate.policy import Verdict
 from dengine_action.node.requirements import Wish
 from dengine_action.result import Evidence, Finding, Match, Refusal, Unallowed, named
@@ -48,10 +48,8 @@ def spelt(wish: Wish) -> str:
 class Drafter:
     """Each method returns a new draft, or raises Refusal and leaves the old one as it was."""
 
-    def __init__(self, gate: Gate, settings: Settings, *, is_for_a_part: bool = False) -> None:
-        """A part of a batch gets a quicker verdict, since only the whole is delivered."""
+    def __init__(self, gate: Gate, settings: Settings) -> None:
         self._gate = gate
-        self._judge = gate.guide if is_for_a_part else gate.judge
         self._base = gate.base
         self._allow = settings.allow
 
@@ -164,11 +162,16 @@ class Drafter:
         return replace(draft, snapshot=draft.snapshot.changed({path: text}), matches=matches)
 
     def judged(
-        self, draft: Draft, errand: Errand | None = None, *, may_update_snapshots: bool = False
+        self,
+        draft: Draft,
+        errand: Errand | None = None,
+        *,
+        may_update_snapshots: bool = False,
+        is_a_part: bool = False,
     ) -> tuple[Verdict, Draft]:
         """Tests run on whatever compiles, so that one repair sees their failures beside the linter's."""
         errand = errand or Errand()
-        verdict, draft = self._compiled_and_linted(draft, errand)
+        verdict, draft = self._compiled_and_linted(draft, errand, is_a_part)
         if not verdict.compiles:
             return verdict, draft
         tested = self._gate.test(draft.snapshot, errand)
@@ -176,14 +179,15 @@ class Drafter:
             return self.judged(self.mended(newer), errand)
         return verdict.joined(tested), draft
 
-    def _compiled_and_linted(self, draft: Draft, errand: Errand) -> tuple[Verdict, Draft]:
+    def _compiled_and_linted(self, draft: Draft, errand: Errand, is_a_part: bool) -> tuple[Verdict, Draft]:
         """What a tool can mend costs no repair. A green draft takes in what the repo generates from it."""
-        verdict, whole = self._judge(draft.snapshot, errand)
+        judge = self._gate.guide if is_a_part else self._gate.judge
+        verdict, whole = judge(draft.snapshot, errand)
         for fixer in (with_missing_imports, with_lint_fixes):
             fixed = self._fixed(draft, [fixer], verdict.evidence.findings)
             if draft.snapshot.differing(fixed.snapshot) and self._base.differing(fixed.snapshot):
                 draft = self.mended(fixed)
-                verdict, whole = self._judge(draft.snapshot, errand)
+                verdict, whole = judge(draft.snapshot, errand)
         if draft.trouble and not verdict.evidence.findings:
             return Verdict(
                 f"After the change, {draft.trouble[0].tool} fails.", Evidence([*draft.trouble])

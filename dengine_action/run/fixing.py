@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dengine_action.gate.judge import Errand
+from dengine_action.gate.inspector import Errand
 from dengine_action.gate.policy import newly
 from dengine_action.result import Finding, named, tallied
 from dengine_action.run.asking import MOST_ERRORS

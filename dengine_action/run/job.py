@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from dengine_action.context.request import Request
-from dengine_action.gate.judge import Errand
+from dengine_action.gate.inspector import Errand
 from dengine_action.run.draft import Draft
 from dengine_action.source.kinds import is_changeset
 from dengine_action.workspace.snapshot import Snapshot
@@ -38,8 +38,6 @@ class Job:
     """Makes sure of the install before paying for a call, since a schedule would pay every night."""
     errand: Errand | None = None
     """For a fix whose findings are known already."""
-    is_a_part: bool = False
-    """Of a batch, which is gated again as a whole."""
 
     @property
     def may_change_behaviour(self) -> bool:

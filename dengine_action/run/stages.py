@@ -9,7 +9,7 @@ from dengine_action.context.view import View
 from dengine_action.edits.answers import parse_audit
 from dengine_action.edits.matching import FUZZY
 from dengine_action.gate.gate import Gate
-from dengine_action.gate.judge import Errand
+from dengine_action.gate.inspector import Errand
 from dengine_action.gate.policy import Verdict
 from dengine_action.model.budget import OverBudget, estimate_tokens
 from dengine_action.model.prompts import Prompt, build_prompt
@@ -57,7 +57,7 @@ class Stages:
         self._observer = observer
         self._session = Session(settings)
         self._briefing = Briefing(job, gate.layout, settings, self._session)
-        self._drafter = Drafter(gate, settings, is_for_a_part=job.is_a_part)
+        self._drafter = Drafter(gate, settings)
 
     def begin(self) -> Attempt:
         return Attempt(
@@ -149,7 +149,10 @@ class Stages:
             return Result("no_change", "The code is already as asked.")
         self._observer.step("Running the gate")
         verdict, draft = self._drafter.judged(
-            attempt.draft, attempt.errand, may_update_snapshots=self._job.may_change_behaviour
+            attempt.draft,
+            attempt.errand,
+            may_update_snapshots=self._job.may_change_behaviour,
+            is_a_part=attempt.is_a_part,
         )
         return replace(attempt, verdict=verdict, draft=draft, judged=draft.snapshot)
 

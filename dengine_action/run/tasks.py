@@ -82,8 +82,8 @@ def would_end_alike(task: Task, record: TaskRecord, base: Snapshot, settings: Se
     if not last.evidence.was_already_red or last.change.base == base.revision:
         return True
     # Old errors can be mended from any file, and looking costs no tokens.
-    with open_gate(base, settings) as gate, gate.held() as judge:
-        _, survey = judge.survey_base(
+    with open_gate(base, settings) as gate, gate.inspecting() as inspector:
+        _, survey = inspector.survey_base(
             [path for path in record.inputs if path != _MANIFEST] or gate.everything
         )
     return any(check.is_own for check in survey.troubled)

@@ -85,6 +85,6 @@ def _with_rule(
 
 
 def _is_enforced(linters: list[Lint], with_findings: Snapshot, gate: Gate) -> bool:
-    with gate.held() as judge:
-        found = judge.findings_of([replace(check, rule="") for check in linters], with_findings)
+    with gate.inspecting() as inspector:
+        found = inspector.findings_of([replace(check, rule="") for check in linters], with_findings)
     return any(linters[0].linter.is_of(finding, linters[0].rule) for finding in found)

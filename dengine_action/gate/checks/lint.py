@@ -10,7 +10,7 @@ from dengine_action.gate.checks.command import Command
 from dengine_action.gate.linters import LINTERS
 from dengine_action.gate.linters.linter import Linter
 from dengine_action.node.commands import MOST_NAMED_FILES
-from dengine_action.node.dependencies import install_root, shapes_an_install
+from dengine_action.node.installs import install_root, shapes_an_install
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Finding, counted
 from dengine_action.source.kinds import CODE, TYPESCRIPT, is_test

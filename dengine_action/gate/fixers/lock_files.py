@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dengine_action.gate.fixers.fixer import Fixer, Mended
-from dengine_action.node.dependencies import shapes_an_install
+from dengine_action.node.installs import shapes_an_install
 from dengine_action.node.managers import InstallFailure
 from dengine_action.node.requirements import Wish
 from dengine_action.node.workbench import Workbench

@@ -11,8 +11,8 @@ from dengine_action.gate.testing.node_test import NodeTest
 from dengine_action.gate.testing.runner import Results, Runner
 from dengine_action.gate.testing.vitest import Vitest
 from dengine_action.node.commands import MOST_NAMED_FILES
-from dengine_action.node.dependencies import shapes_an_install
 from dengine_action.node.generators import build_of
+from dengine_action.node.installs import shapes_an_install
 from dengine_action.node.workbench import Workbench
 from dengine_action.source.kinds import SCRIPTS, TEST_CONFIGS, is_test
 from dengine_action.source.layout import Layout

@@ -2,7 +2,7 @@
 
 import re
 
-from dengine_action.node.dependencies import shapes_an_install
+from dengine_action.node.installs import shapes_an_install
 from dengine_action.node.requirements import Bump, Wish
 from dengine_action.run.job import Job
 from dengine_action.source.layout import Layout

@@ -11,19 +11,17 @@ from dengine_action.context.request import Part, Request
 from dengine_action.context.upgrades import Breakage, Upgraded, importers_of
 from dengine_action.context.view import View
 from dengine_action.edits.paths import check_permission
-from dengine_action.gate.fixers.fixer import Mended
 from dengine_action.gate.gate import Gate
 from dengine_action.model.budget import estimate_tokens
 from dengine_action.model.prompts import Prompt
 from dengine_action.model.session import Session, check_model_settings
-from dengine_action.node.dependencies import install_root, shapes_an_install
 from dengine_action.node.installed import Installed, read_installed
+from dengine_action.node.installs import install_root, shapes_an_install
 from dengine_action.node.locked import oldest, uses_in
 from dengine_action.node.managers import InstallFailure
 from dengine_action.node.requirements import Bump, typed_by
-from dengine_action.node.workbench import Workbench
 from dengine_action.plumbing.globs import matcher
-from dengine_action.result import CallKind, Evidence, Failure, Finding, Result
+from dengine_action.result import CallKind, Evidence, Failure, Result
 from dengine_action.run.attempt import Answer, Attempt
 from dengine_action.run.briefing import Briefing
 from dengine_action.run.drafting import Drafter
@@ -155,7 +153,7 @@ class UpgradeStages(Stages):
     def _installed(self, snapshot: Snapshot, uses: dict[Bump, dict[str, list[str]]]) -> dict[Bump, Installed]:
         found = {}
 
-        def read(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
+        with suppress(InstallFailure), self._gate.held() as bench:
             packages, root = bench.layout_of(snapshot).packages, bench.worktree.root
             for bump, importers in uses.items():
                 near = [
@@ -166,10 +164,6 @@ class UpgradeStages(Stages):
                     bench.lay_out(snapshot, [folder])
                     specifiers = sorted({it for written in importers.values() for it in written})
                     found[bump] = read_installed(bump.name, specifiers, root / folder, root)
-            return Mended(snapshot)
-
-        with suppress(InstallFailure):
-            self._gate.mend(read, snapshot)
         return found
 
 

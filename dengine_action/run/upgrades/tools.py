@@ -6,18 +6,16 @@ from dataclasses import replace
 from itertools import product
 
 from dengine_action.context.breakage import in_packages, is_of_syntax
-from dengine_action.gate.fixers.fixer import Mended
 from dengine_action.gate.fixers.lock_files import written_between
 from dengine_action.gate.gate import Gate
-from dengine_action.node.dependencies import install_root
 from dengine_action.node.granting import Granted, grant
 from dengine_action.node.held_back import held_back
+from dengine_action.node.installs import install_root
 from dengine_action.node.locked import oldest, uses_in
 from dengine_action.node.releases import Releases
 from dengine_action.node.requirements import Bump, Wish
 from dengine_action.node.versions import fits, floor_of, is_newer, line_of, newest, order
-from dengine_action.node.workbench import Workbench
-from dengine_action.result import Failure, Finding, Refusal, counted
+from dengine_action.result import Failure, Refusal, counted
 from dengine_action.run.attempt import Attempt
 from dengine_action.run.drafting import Drafter
 from dengine_action.run.fixing import open_findings
@@ -29,14 +27,8 @@ TOOLS = _COMPILER, _NODE_TYPES = "typescript", "@types/node"
 
 
 def granted_by(gate: Gate, snapshot: Snapshot, wishes: Sequence[Wish]) -> Granted:
-    found = []
-
-    def fixer(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
-        found.append(grant(bench, snapshot, snapshot.repo.folder, wishes))
-        return Mended(found[0].snapshot)
-
-    gate.mend(fixer, snapshot)
-    return found[0]
+    with gate.held() as bench:
+        return grant(bench, snapshot, snapshot.repo.folder, wishes)
 
 
 def with_newer_tools(
@@ -83,7 +75,7 @@ def _trials(
     """At most five, the nearest first. A tool that stays has no version."""
     choices: dict[str, list[str]] = {name: [""] for name in TOOLS}
 
-    def ask(bench: Workbench, snapshot: Snapshot, findings: Sequence[Finding]) -> Mended:
+    with suppress(Refusal, Failure), gate.held() as bench:
         bench.lay_out(snapshot, [])
         root = install_root(bench.layout.packages.at(snapshot.repo.folder)[0], bench.layout)
         uses, releases = oldest(uses_in(root, bench.layout)), Releases(bench.worktree, root, snapshot)
@@ -98,10 +90,6 @@ def _trials(
             line = line_of(max(filter(None, (old, *floors)), key=order))
             version = newest(releases.best(_NODE_TYPES).versions, line)
             choices[_NODE_TYPES] += [version] if version and is_newer(version, old) else []
-        return Mended(snapshot)
-
-    with suppress(Refusal, Failure):
-        gate.mend(ask, snapshot)
     for versions in filter(any, product(*choices.values())):
         yield dict(zip(TOOLS, versions, strict=True))
 
