@@ -51,12 +51,14 @@ def fetched_for_a_change(tmp_path, registry, model, make_files):
         tmp_path / "repo", files | {".npmrc": registry.npmrc} | make_files(*names), compiler=None
     )
     lock = ["npx", "--yes", PNPM, "install", "--lockfile-only"]
-    env = clean_environment(NODE_AUTH_TOKEN=TOKEN, NPM_CONFIG_USERCONFIG=repo / ".npmrc")
+    # pnpm keeps a registry's listings by its port, which another test may have had.
+    own = {"NODE_AUTH_TOKEN": TOKEN, "XDG_CACHE_HOME": tmp_path / "cache", "XDG_DATA_HOME": tmp_path / "data"}
+    env = clean_environment(**own, NPM_CONFIG_USERCONFIG=repo / ".npmrc")
     subprocess.run(lock, cwd=repo, env=env, check=True)
     commit(repo)
     model.says(propose=RAISE.replace("src/a.ts", "lib/src/a.ts"))
 
-    ran = run(repo, model, "--file=lib/src/a.ts", NODE_AUTH_TOKEN=TOKEN)
+    ran = run(repo, model, "--file=lib/src/a.ts", **own)
 
     assert ran.outcome == "green", ran
     asked = " ".join(map(str, registry.requests))
