@@ -44,6 +44,20 @@ def test_which_writes_alter_an_install(path, text, is_refused, tmp_path):
 
 
 @pytest.mark.slow
+def test_settings_are_not_changed_through_a_link(tmp_path, model):
+    links = {".npmrc": "shared/settings", "yarn.lock": "gone"}
+    repo = make_repo(tmp_path / "repo", {"src/a.ts": LIMIT, "shared/settings": "fund=true\n"}, links=links)
+    before = Snapshot(Repo.containing(repo), "HEAD")
+    check_install_is_kept(before, before.changed({"src/a.ts": ""}), "A tool")
+    with pytest.raises(Refusal, match=r"wrote to \.npmrc"):
+        check_install_is_kept(before, before.changed({"shared/settings": ""}), "A tool")
+
+    model.says(propose=block("shared/settings", "fund=true\n", "fund=false\n"))
+    result = run(repo, model, "--file=shared/settings", "--max-repairs=0").result
+    assert (result["outcome"], result["lacks"]) == ("rejected", [".npmrc"])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--allow=.npmrc"]])
 def test_a_generator_cannot_send_the_token_to_another_registry(flags, tmp_path, monkeypatch, model):
     """The new tsconfig leads to a second verdict, by the base's rules, on the tree with those writes."""

@@ -10,19 +10,33 @@ from contextlib import suppress
 from dengine_action.node.installs import INSTALL_FIELDS, shapes_an_install
 from dengine_action.result import Refusal
 from dengine_action.source.packages import mapping
-from dengine_action.workspace.snapshot import Snapshot
+from dengine_action.workspace.git import encode
+from dengine_action.workspace.snapshot import LINK_MODE, Snapshot
 
 # A generated client's manifest gets a new name with each schema.
 _CHOOSING_FIELDS = {*INSTALL_FIELDS, "engines", "devEngines"} - {"name", "version"}
 
 
 def check_install_is_kept(before: Snapshot, after: Snapshot, writer: str) -> None:
-    for path in filter(shapes_an_install, before.differing(after)):
-        if _meaning(path, before) != _meaning(path, after):
-            raise Refusal(
-                f"{writer} wrote to {path}, which decides what is installed and from where. "
-                "That is never taken from the repo's tools. If it is wanted, make the change by hand."
-            )
+    written = filter(shapes_an_install, before.differing(after))
+    altered = [path for path in written if _meaning(path, before) != _meaning(path, after)]
+    for path in (*altered, *changed_through_links(before, after)):
+        raise Refusal(
+            f"{writer} wrote to {path}, which decides what is installed and from where. "
+            "That is never taken from the repo's tools. If it is wanted, make the change by hand."
+        )
+
+
+def changed_through_links(before: Snapshot, after: Snapshot) -> list[str]:
+    """An install's inputs that are links, to a file that has changed."""
+    links = (path for path, entry in before.entries.items() if entry.mode == LINK_MODE)
+    return [it for it in filter(shapes_an_install, links) if _target(it, before) != _target(it, after)]
+
+
+def _target(link: str, snapshot: Snapshot) -> str:
+    """Its id, or git's word for why there is none."""
+    asked = encode(f"{snapshot.revision}:{link}\n")
+    return snapshot.repo.git("cat-file", "--batch-check", "--follow-symlinks", stdin=asked).split()[0]
 
 
 def _meaning(path: str, snapshot: Snapshot) -> object:

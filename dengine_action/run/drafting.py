@@ -19,7 +19,7 @@ from dengine_action.gate.fixers.lint_fixes import with_lint_fixes
 from dengine_action.gate.fixers.lock_files import with_lock_files, with_wishes
 from dengine_action.gate.gate import Gate
 from dengine_action.gate.inspector import Errand
-from dengine_action.gate.install_inputs import check_install_is_kept
+from dengine_action.gate.install_inputs import changed_through_links, check_install_is_kept
 from dengine_action.gate.policy import Verdict
 from dengine_action.node.requirements import Wish
 from dengine_action.result import Evidence, Finding, Match, Refusal, Unallowed, named
@@ -211,6 +211,7 @@ class Drafter:
         changed = set(self._base.differing(snapshot)).intersection(draft.snapshot.differing(snapshot))
         if "dependencies" in self._allow:
             changed = {it for it in changed if not changes_only_dependencies(it, draft.snapshot, snapshot)}
+        changed.update(changed_through_links(draft.snapshot, snapshot))
         notes = tuple(dict.fromkeys([*draft.notes, *self._check_permission(sorted(changed))]))
         return replace(draft, snapshot=snapshot, matches=(*draft.matches, *matches), notes=notes)
 
