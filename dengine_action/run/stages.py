@@ -24,6 +24,7 @@ from dengine_action.run.briefing import Briefing, picks_changed
 from dengine_action.run.conclusion import accounted, committed, gave_up
 from dengine_action.run.draft import Draft
 from dengine_action.run.drafting import Drafter, Mending
+from dengine_action.run.guide import Brief, Guide
 from dengine_action.run.job import Job, Observer
 from dengine_action.run.stopping import guarded
 from dengine_action.run.suspects import picks_behind
@@ -50,14 +51,20 @@ def _stage(work: Callable[["Stages", Attempt], Attempt | Result]) -> _Stage:
 
 
 class Stages:
-    def __init__(self, job: Job, gate: Gate, settings: Settings, observer: Observer) -> None:
+    def __init__(
+        self, job: Job, gate: Gate, settings: Settings, observer: Observer, guide: Guide | None = None
+    ) -> None:
         self._job = job
         self._gate = gate
         self._settings = settings
         self._observer = observer
         self._session = Session(settings)
         self._briefing = Briefing(job, gate.layout, settings, self._session)
-        self._drafter = Drafter(gate, settings)
+        self._guide = guide or Guide()
+
+    @property
+    def _drafter(self) -> Drafter:
+        return Drafter(self._gate, self._guide.allowing(self._settings))
 
     def begin(self) -> Attempt:
         return Attempt(
@@ -103,14 +110,17 @@ class Stages:
         if attempt.proposal:
             self._observer.step("Asking the compiler for the edit")
             return attempt
+        if (attempt := self._guide.before_a_call(attempt)).ending:
+            return attempt
+        brief = self._brief(attempt, attempt.repairs_left + 1)
         findings, current = fixing.open_findings(attempt), attempt.draft.snapshot
         picks = [*picks_at(findings, current), *attempt.picks]
-        view = self._briefing.view(picks, current, estimate_tokens(errors := listed(findings)))
+        view = brief.view(picks, current, estimate_tokens(errors := listed(findings)))
         if not self._observer.approve({pick.path: pick.why for pick in view.picks}):
             return Result("no_change", "Stopped before the proposal. Name other files with --file.")
         self._observer.step("Asking for the edits")
         self._gate.raise_known_trouble(wait=self._job.unattended)
-        prompt = self._briefing.prompt("propose", view, repairs_left=attempt.repairs_left, errors=errors)
+        prompt = brief.prompt("propose", view, repairs_left=attempt.repairs_left, errors=errors)
         return self._asked(replace(attempt, open_findings=len(findings)), prompt, view)
 
     @_stage
@@ -121,12 +131,12 @@ class Stages:
         if not isinstance(proposal, Answer):
             return replace(attempt, draft=self._drafter.with_recipe(attempt.draft, proposal))
         try:
-            return self._applied(attempt, proposal)
+            applied = answered(attempt, proposal, self._job, self._drafter)
+            if isinstance(applied, Attempt):
+                self._guide.check(applied.draft)
+            return applied
         except Refusal as refusal:
             return snagged(attempt, proposal, refusal)
-
-    def _applied(self, attempt: Attempt, answer: Answer) -> Attempt | Result:
-        return answered(attempt, answer, self._job, self._drafter)
 
     @_stage
     def mend(self, attempt: Attempt) -> Attempt | Result:
@@ -158,12 +168,15 @@ class Stages:
 
     @_stage
     def repair(self, attempt: Attempt) -> Attempt | Result:
+        if (attempt := self._guide.before_a_call(attempt)).ending:
+            return attempt
         red, snag = attempt.red or Verdict(), attempt.snag or Snag()
         is_a_batch = self._job.is_fix and fixing.has_another_batch(attempt)
         is_hopeless = red.evidence.was_already_red and not self._job.is_about_errors
         if is_hopeless or not (attempt.repairs_left or is_a_batch):
             return self._ended(attempt)
         self._observer.step("Asking for a repair")
+        brief = self._brief(attempt, attempt.repairs_left)
         base, current, findings = self._gate.base, attempt.draft.snapshot, fixing.open_findings(attempt)
         diff = "" if is_a_batch else base.diff(current, context=0, leaving_out=LOCK_FILES)
         setback = {
@@ -176,9 +189,9 @@ class Stages:
         at_fault = [*picks_at(findings, current), *mentioned_picks(red.log, current)[:5]]
         changed = [it for it in picks_changed(base, current) if diff and not it.path.endswith(LOCK_FILES)]
         picks = [*at_fault, *attempt.picks, *changed]
-        view = self._briefing.view(picks, current, estimate_tokens("".join(setback.values())))
+        view = brief.view(picks, current, estimate_tokens("".join(setback.values())))
         left = attempt.repairs_left - (not is_a_batch)
-        prompt = self._briefing.prompt("repair", view, repairs_left=left, needs=snag.needs, **setback)
+        prompt = brief.prompt("repair", view, repairs_left=left, needs=snag.needs, **setback)
         try:
             return self._asked(replace(attempt, repairs_left=left, open_findings=len(findings)), prompt, view)
         except OverBudget as failure:
@@ -217,7 +230,11 @@ class Stages:
         return committed(self._job, self._gate.base, attempt.draft, attempt.verdict, self._settings)
 
     def result_of(self, attempt: Attempt) -> Result:
-        return accounted(attempt, self._gate.base, self._session.budget.receipt)
+        result = accounted(attempt, self._gate.base, self._session.budget.receipt)
+        return self._guide.told(result, attempt.draft)
+
+    def _brief(self, attempt: Attempt, calls_left: int) -> Brief:
+        return self._guide.brief(attempt, calls_left, self._session) or self._briefing
 
     def _asked(self, attempt: Attempt, prompt: Prompt, view: View) -> Attempt:
         attempt = replace(attempt, shown=attempt.shown | {excerpt.path for excerpt in view.excerpts})

@@ -12,7 +12,8 @@ from dengine_action.result import Result, counted
 from dengine_action.run import pipeline
 from dengine_action.run.draft import Draft
 from dengine_action.run.job import Job, Observer
-from dengine_action.run.upgrades.stages import UpgradeStages
+from dengine_action.run.stages import Stages
+from dengine_action.run.upgrades.guide import UpgradeGuide
 from dengine_action.run.upgrades.tools import TOOLS, granted_by, with_newer_tools
 from dengine_action.settings import Settings
 from dengine_action.workspace.snapshot import Snapshot
@@ -42,11 +43,11 @@ def upgrade(
             tuple(it.sentence for it in bumps),
         )
 
-        def stages_from(start: Draft, moved: Sequence[Bump] = ()) -> UpgradeStages:
+        def stages_from(start: Draft, moved: Sequence[Bump] = ()) -> Stages:
             request = Request(f"Upgrade {', '.join(map(str, (*bumps, *moved)))}")
             briefed = [*bumps, *(it for it in moved if it.name not in TOOLS)]
             job = Job(request, files, start=start, is_settled=True)
-            return UpgradeStages(job, gate, settings, observer, briefed, before=base)
+            return Stages(job, gate, settings, observer, UpgradeGuide(job, gate, settings, briefed, base))
 
         stages = stages_from(draft)
         attempt = stages.gate(stages.mend(stages.begin()))
@@ -67,7 +68,8 @@ def adapt(
         draft = Draft(base, title=title_for(bumps, "Adapt to the upgrade of"), summary=summary)
         # A package that changes reaches every file, and not only those of the PR.
         whole = replace(job, start=draft, nearby=(*job.nearby, *gate.everything))
-        stages = UpgradeStages(whole, gate, settings, observer, bumps, job.target, pull)
+        guide = UpgradeGuide(whole, gate, settings, bumps, job.target, pull)
+        stages = Stages(whole, gate, settings, observer, guide)
         attempt = stages.propose(stages.select(stages.begin()))
         return stages.result_of(stages.commit(stages.audit(pipeline.settle(stages, attempt))))
 
