@@ -190,10 +190,13 @@ def test_a_command_cannot_write_through_a_linked_node_modules(tmp_path, repo, mo
     assert (store / "client/index.d.ts").read_text() == "export {};\n"
 
 
-def test_submodules_are_compiled_as_committed(tmp_path, repo, model):
+def test_submodules_at_any_depth_are_compiled_as_committed(tmp_path, repo, model):
     library = make_repo(tmp_path / "library", compiler=None)
+    git(library, "submodule", "add", make_repo(tmp_path / "inner", compiler=None), "inner")
+    commit(library, {"src/b.ts": "export { limit } from '../inner/src/a.js';\n"})
     git(repo, "submodule", "add", library, "vendor/library")
-    commit(repo, {"src/b.ts": "export { limit } from '../vendor/library/src/a.js';\n"})
+    git(repo, "submodule", "update", "--init", "--recursive")
+    commit(repo, {"src/b.ts": "export { limit } from '../vendor/library/src/b.js';\n"})
     write(repo, {"vendor/library/src/a.ts": "export {};\n"})
     assert change(repo, model).outcome == "green"
 

@@ -136,7 +136,7 @@ def demo() -> int:
 @_repo
 @click.option("--uses", metavar="OWNER/REPO@REF", help="Where the action is hosted.")
 def init(repo: Path, uses: str | None) -> int:
-    """Write the workflow and .dengine.yml into a repo."""
+    """Write the workflows and .dengine.yml into a repo."""
     from dengine_action.cli.init import initialise
 
     return initialise(repo, uses)

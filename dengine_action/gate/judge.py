@@ -115,7 +115,8 @@ class Judge:
         if verdict.evidence.was_already_red and (missing := self._bench.worktree.missing_submodules):
             raise Failure(
                 f"The repo does not compile without its submodule {missing[0]}. "
-                "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
+                "Run `git submodule update --init --recursive`, "
+                "or give actions/checkout `submodules: recursive`."
             )
         self._glances.note(after, verdict)
         return verdict, after

@@ -17,6 +17,7 @@ from dengine_action.result import Failure
 from dengine_action.workspace.git import Git, GitFailure, decode, encode
 from dengine_action.workspace.lent_objects import LentObjects
 from dengine_action.workspace.process import environment, start
+from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.sandbox import Sandbox
 from dengine_action.workspace.scratch import scratch_folder
 from dengine_action.workspace.snapshot import SUBMODULE_MODE, Snapshot
@@ -48,7 +49,7 @@ class Worktree:
         self.root.mkdir()
         self.sandbox.make_home()
         self._index.parent.mkdir()
-        self._fill_submodules()
+        self._fill_submodules(self._base)
         self._make_repository()
         places = {"GIT_WORK_TREE": str(self.root), "GIT_INDEX_FILE": str(self._index)}
         if self.sandbox.uid is None:
@@ -97,23 +98,22 @@ class Worktree:
             self.sandbox.run(["find", ".", *closed, "-exec", "chmod", "u+rwx", "{}", ";"], self.root)
             git(*arguments, stdin=stdin)
 
-    def _fill_submodules(self) -> None:
-        for path, entry in self._base.entries.items():
+    def _fill_submodules(self, holder: Snapshot, within: str = "") -> None:
+        for name, entry in holder.entries.items():
             if entry.mode != SUBMODULE_MODE:
                 continue
-            (self.root / path).mkdir(parents=True)
-            git = Git(
-                self.root / path,
-                _WHOLE_AND_VERBATIM,
-                {
-                    "GIT_DIR": str(self.repo.checkout / path / ".git"),
-                    "GIT_WORK_TREE": str(self.root / path),
-                    "GIT_INDEX_FILE": str(self.scratch / f"index-{entry.oid}"),
-                },
-            )
-            is_cloned = (self.repo.checkout / path / ".git").exists()
-            if is_cloned and git.ask("cat-file", "-e", entry.oid) is not None:
+            path = within + name
+            (self.root / path).mkdir(parents=True, exist_ok=True)
+            clone = self.repo.checkout / path
+            places = {
+                "GIT_DIR": str(clone / ".git"),
+                "GIT_WORK_TREE": str(self.root / path),
+                "GIT_INDEX_FILE": str(self.place_aside()),
+            }
+            git = Git(self.root / path, _WHOLE_AND_VERBATIM, places)
+            if (clone / ".git").exists() and git.ask("cat-file", "-e", entry.oid) is not None:
                 git("read-tree", "--reset", "-u", entry.oid)
+                self._fill_submodules(Snapshot(Repo(git, clone / ".git", clone), entry.oid), f"{path}/")
             else:
                 self.missing_submodules.append(path)
 
