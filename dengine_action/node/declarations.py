@@ -106,6 +106,7 @@ class _Output:
         self._snapshot = snapshot
         self._emitted = emitted
         self._sources = {without_extension(path): path for path in _sources(build, snapshot)}
+        snapshot.preload(self._sources.values())
 
     def files(self, build: Build) -> Iterator[tuple[str, str]]:
         """Any other place only forwards to the build's own, since two copies of a class are two types."""
