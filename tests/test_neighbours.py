@@ -160,6 +160,12 @@ def test_a_test_to_follow_is_one_that_a_runner_executes(text, runs):
     assert is_runnable_test("test/a.ts", text) is runs
 
 
+def test_a_table_of_cases_for_a_helper_is_a_test_only_by_its_name():
+    text = 'import rule from "./rule";\n\nruleTester.run("rule", rule, { valid: ["a"], invalid: [] });\n'
+    assert is_runnable_test("src/rule.test.ts", text)
+    assert not is_runnable_test("test/setup.ts", text)
+
+
 def test_the_selector_may_pick_a_dozen_files(tmp_path, model):
     paths = [*CROWD][:12]
     result = planned(snapshot_of(tmp_path, CROWD), model.says(select="\n".join(paths)), "Drop the price")

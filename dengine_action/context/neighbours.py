@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from posixpath import commonpath, dirname
+from posixpath import basename, commonpath, dirname
 from typing import NamedTuple
 
 from dengine_action.context.excerpts import Source
@@ -50,6 +50,7 @@ _NOT_A_UNIT_TEST = re.compile(
     r"|[._-](?:e2e|cy|bench|test-d|spec-d|tst)[.-]"
 )
 _HOLDS_A_CASE = re.compile(r"^[ \t]*(?:await )?(?:it|test|describe|suite)(?:\.\w+)*[(`<]", re.MULTILINE)
+_CALLS_A_HELPER = re.compile(r"^(?:await )?[\w$.]+\(", re.MULTILINE)
 _DRIVES_A_BROWSER = re.compile(r"""["'](?:@playwright/test|playwright|cypress|puppeteer|@wdio/globals)["']""")
 _CHECKS_TYPES = re.compile(r"\b(?:expectTypeOf|expectType|assertType|expectAssignable)\b|\bExpect<")
 _CHECKS_VALUES = re.compile(r"\bexpect[(.]|\bassert[(.]|\bt\.\w+\(|\.should\b")
@@ -73,9 +74,11 @@ def deserves_a_test(command: str) -> bool:
 
 def is_runnable_test(path: str, text: str) -> bool:
     only_checks_types = _CHECKS_TYPES.search(text) and not _CHECKS_VALUES.search(text)
+    # A table of cases may go to a helper, such as ESLint's RuleTester.
+    is_table = is_test(basename(path)) and _CALLS_A_HELPER.search(text)
     return (
         _is_named_as_a_test(path)
-        and bool(_HOLDS_A_CASE.search(text))
+        and bool(is_table or _HOLDS_A_CASE.search(text))
         and not (only_checks_types or _DRIVES_A_BROWSER.search(text) or "\0" in text)
     )
 
