@@ -97,6 +97,23 @@ def test_a_change_that_does_not_compile_does_not_wait_for_its_tests(tmp_path, mo
     wait_until(lambda: is_unlocked(tmp_path / "testing"))
 
 
+@needs_two_cores
+def test_only_a_file_that_ran_out_of_time_beside_the_compiler_runs_again(tmp_path, model):
+    late = f"if (!fs.existsSync('{tmp_path}/tested')) {{ say('tested'); throw new Error('Timed out'); }}"
+    files = {
+        "package.json": json.dumps(
+            {"type": "module", "scripts": {"typecheck": CHECK, "test": "node --test"}}
+        ),
+        "b.test.cjs": f"if (0) require('./src/a.js'); require('fs').appendFileSync('{tmp_path}/b', 'x');",
+    }
+    repo = staged_repo(tmp_path, before="hear('tested')", test=late, files=files)
+
+    ran = change(repo, model, RAISE)
+
+    assert (ran.outcome, ran.result["gaps"]) == ("green", [])
+    assert (tmp_path / "b").read_text() == "x"
+
+
 def once(file, reply):
     return lambda request: wait_until(file.exists) or reply
 

@@ -44,6 +44,12 @@ class Results:
         failed = {test: why for test, why in self.failed.items() if test.file in files}
         return Results({test for test in self.passed if test.file in files}, failed)
 
+    def without(self, files: Collection[str]) -> "Results":
+        return self.within({test.file for test in (*self.passed, *self.failed)} - set(files))
+
+    def joined(self, other: "Results") -> "Results":
+        return Results(self.passed | other.passed, self.failed | other.failed)
+
 
 @dataclass(frozen=True)
 class Runner(ABC):

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 
 from dengine_action.gate.testing.jest import Jest
@@ -92,7 +93,7 @@ def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -
             by_runner.setdefault(runner, []).append(path)
     suites = []
     for runner, own in by_runner.items():
-        near = [path for path in paths if is_within(path, runner.folder)]
+        near = [path for path in paths if _innermost(path, by_runner) == runner.folder]
         chosen = [path for path in own if path in reached]
         probe = next((path for path in own if path not in paths), "")
         is_all = len(chosen) == len(own) and (whole or bool(shaken))
@@ -105,8 +106,18 @@ def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -
     return suites
 
 
+def _innermost(path: str, runners: Collection[Runner]) -> str | None:
+    """An outer runner's search would find an inner one's tests, and run them again with the wrong config."""
+    return max((it.folder for it in runners if is_within(path, it.folder)), key=len, default=None)
+
+
 def _shakes_all(path: str) -> bool:
     return shapes_an_install(path) or posixpath.basename(path).startswith(TEST_CONFIGS)
+
+
+@lru_cache(maxsize=2)
+def _naming_another_runner(layout: Layout) -> set[str]:
+    return set(layout.snapshot.matching("[\"'](node|bun):test[\"']"))
 
 
 def _runner_of(test: str, layout: Layout) -> Runner | None:
@@ -117,6 +128,6 @@ def _runner_of(test: str, layout: Layout) -> Runner | None:
         kind(Use(Step(package.folder).becoming(kind.name)))
         for package in layout.packages.above(test)
         for kind in _RUNNERS
-        if kind.name in package.dependencies
+        if kind.name in package.dependencies and not found and test not in _naming_another_runner(layout)
     ]
     return next((runner for runner in (usual if found else declared) if runner.takes(test)), None)

@@ -54,8 +54,8 @@ class Tester:
     def run_baseline(self, paths: Collection[str], prepare: Prepare) -> None:
         """For a change that will probably touch these files."""
         for suite in suites_for(paths, self._bench.base):
-            if _is_as_alone(results := self._run(suite, self._reference, prepare)):
-                self._ahead[suite.runner] = results
+            results = self._run(suite, self._reference, prepare)
+            self._ahead[suite.runner] = results.without(files_of(_late(results)))
 
     def head_start(self, snapshot: Snapshot, mending: Sequence[Finding]) -> Callable[[], None] | None:
         """Work to do while the snapshot is laid out for the checks. A build would write under them."""
@@ -65,7 +65,7 @@ class Tester:
 
         def run() -> None:
             for suite in suites:
-                if _is_as_alone(results := suite.run(self._bench)):
+                if WHOLE_RUN not in _late(results := suite.run(self._bench)):
                     self._head_starts[suite, snapshot] = results
 
         return run if suites else None
@@ -106,6 +106,10 @@ class Tester:
             prepare(snapshot)
             self._bench.generate(self._builds.get(suite.runner, []))
             results = suite.run(self._bench)
+        elif late := _late(results):
+            results = results.without(files_of(late)).joined(
+                self._run(_narrowed(suite, late), snapshot, prepare)
+            )
         if suite.runner in self._builds or not any(
             it == WHOLE_RUN or it.name == WHOLE_FILE for it in results.failed
         ):
@@ -170,9 +174,9 @@ def _tests_among(findings: Sequence[Finding]) -> set[TestId]:
     return {TestId(it.file or "", it.code) for it in findings if it.kind == "tests"}
 
 
-def _is_as_alone(results: Results) -> bool:
-    """Beside other work, a test may run out of time."""
-    return not any(_RAN_OUT_OF_TIME.search(finding.message) for finding in results.failed.values())
+def _late(results: Results) -> list[TestId]:
+    """Beside other work, a test may run out of time that alone would not."""
+    return [test for test, finding in results.failed.items() if _RAN_OUT_OF_TIME.search(finding.message)]
 
 
 def _narrowed(suite: Suite, tests: Collection[TestId]) -> Suite:
