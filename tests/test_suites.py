@@ -19,7 +19,7 @@ WORKSPACE = {
 }
 
 
-def test_an_outer_runner_does_not_search_an_inner_ones_folder_again(tmp_path):
+def test_an_outer_runner_that_no_script_calls_does_not_search_an_inner_ones_folder(tmp_path):
     layout = Layout(snapshot_of(tmp_path, WORKSPACE))
 
     def asked(path):
@@ -30,3 +30,10 @@ def test_an_outer_runner_does_not_search_an_inner_ones_folder_again(tmp_path):
         "": (("tools/b.test.ts",), False),
     }
     assert asked("tools/a.ts") == {"": (("tools/a.ts",), True)}
+
+
+def test_the_roots_own_script_is_asked_too_since_a_members_may_not_work_alone(tmp_path):
+    root = {"workspaces": ["packages/*"], "scripts": {"test": "vitest run"}}
+    layout = Layout(snapshot_of(tmp_path, WORKSPACE | {"package.json": json.dumps(root)}))
+    suites = suites_for(["packages/a/src/a.ts"], layout)
+    assert {it.runner.folder for it in suites if it.related} == {"", "packages/a"}

@@ -82,7 +82,8 @@ class Runner(ABC):
     ) -> Results:
         worktree, step = bench.worktree, as_in_ci(self.use.step, bench)
         worktree.write(REPORT, "")
-        files = [relative(path, self.folder) for path in paths]
+        # Vitest reads a related file's path from its config's `root`.
+        files = [str(worktree.root / it) if related else relative(it, self.folder) for it in paths]
         words = self.arguments(str(worktree.root / REPORT), files, related=related, updating=updating)
         with timed(f"{self.name} in {self.folder or 'the repo'}"):
             finished = bench.commands.run(step.followed_by(*words))

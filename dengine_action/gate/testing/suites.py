@@ -93,7 +93,7 @@ def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -
             by_runner.setdefault(runner, []).append(path)
     suites = []
     for runner, own in by_runner.items():
-        near = [path for path in paths if _innermost(path, by_runner) == runner.folder]
+        near = [path for path in paths if _is_near(path, runner, by_runner)]
         chosen = [path for path in own if path in reached]
         probe = next((path for path in own if path not in paths), "")
         is_all = len(chosen) == len(own) and (whole or bool(shaken))
@@ -106,12 +106,13 @@ def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -
     return suites
 
 
-def _innermost(path: str, runners: Collection[Runner]) -> str | None:
-    """An outer runner's search would find an inner one's tests, and run them again with the wrong config."""
-    return max((it.folder for it in runners if is_within(path, it.folder)), key=len, default=None)
+def _is_near(path: str, runner: Runner, runners: Collection[Runner]) -> bool:
+    """One that no script calls would find an inner runner's tests, and run them with the wrong config."""
+    holders = [it.folder for it in runners if is_within(path, it.folder)]
+    return runner.folder in holders and (bool(runner.use.step.trail) or runner.folder == max(holders, key=len))
 
 
-def _shakes_all(path: str) -> bool:
+def _shakes_alldef _shakes_all(path: str) -> bool:
     return shapes_an_install(path) or posixpath.basename(path).startswith(TEST_CONFIGS)
 
 

@@ -18,6 +18,7 @@ _SYNTAX = Syntax(
     "|passWithNoTests)|-[wu]",
 )
 _VERBS = ("run", "watch", "dev")
+_TROUBLE = re.compile(r"(?:Unhandled|Startup) Errors?[ ⎯]*")
 _FAILURE = re.compile(r"(?ms)((?:^ FAIL [^\n]*\n)+)(.*?)^⎯")
 
 
@@ -47,4 +48,5 @@ class Vitest(Runner):
         return next((said for headings, said in _FAILURE.findall(output) if heading in headings), "")
 
     def trouble_in(self, finished: Finished) -> str:
-        return finished.output.partition("Unhandled Error")[2].lstrip("s ⎯") or super().trouble_in(finished)
+        heading = _TROUBLE.search(finished.output)
+        return finished.output[heading.end() :] if heading else super().trouble_in(finished)
