@@ -1,5 +1,7 @@
 """Jest."""
 
+import posixpath
+
 from dengine_action.gate.testing.runner import Runner, start_of_arguments
 from dengine_action.source.scripts.steps import Step
 from dengine_action.source.scripts.tools import Syntax, Use
@@ -28,5 +30,5 @@ class Jest(Runner):
         return [
             *("--passWithNoTests", "--coverage=false", "--forceExit", "--json", f"--outputFile={report}"),
             "--updateSnapshot=true" if updating else "--ci=true",
-            *([choice, *(f"./{it}" for it in files)] if files else self.use.places),
+            *([choice, *(posixpath.join(".", it) for it in files)] if files else self.use.places),
         ]

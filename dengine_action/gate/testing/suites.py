@@ -109,10 +109,12 @@ def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -
 def _is_near(path: str, runner: Runner, runners: Collection[Runner]) -> bool:
     """One that no script calls would find an inner runner's tests, and run them with the wrong config."""
     holders = [it.folder for it in runners if is_within(path, it.folder)]
-    return runner.folder in holders and (bool(runner.use.step.trail) or runner.folder == max(holders, key=len))
+    return runner.folder in holders and (
+        bool(runner.use.step.trail) or runner.folder == max(holders, key=len)
+    )
 
 
-def _shakes_alldef _shakes_all(path: str) -> bool:
+def _shakes_all(path: str) -> bool:
     return shapes_an_install(path) or posixpath.basename(path).startswith(TEST_CONFIGS)
 
 
