@@ -114,6 +114,21 @@ def test_only_a_file_that_ran_out_of_time_beside_the_compiler_runs_again(tmp_pat
     assert (tmp_path / "b").read_text() == "x"
 
 
+def test_a_build_that_an_import_needs_runs_before_the_first_compile(tmp_path, model):
+    build = "mkdir -p out && echo 'export {};' > out/built.ts"
+    scripts = {"typecheck": CHECK, "prepare": "npm run build", "build": "sh build.sh"}
+    files = {
+        "package.json": json.dumps({"type": "module", "scripts": scripts}),
+        ".gitignore": "node_modules\nout\n",
+        "build.sh": build,
+        "src/b.ts": "export * from '../out/built.js';\n",
+    }
+    repo = staged_repo(tmp_path, before="say('compiled', String(fs.existsSync('out')))", files=files)
+
+    assert run(repo, model.says(propose=RAISE), "--file=src/a.ts").outcome == "green"
+    assert "false" not in (tmp_path / "compiled").read_text()
+
+
 def once(file, reply):
     return lambda request: wait_until(file.exists) or reply
 

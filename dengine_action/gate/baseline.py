@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from dengine_action.gate.check import Check, Report
+from dengine_action.gate.missing_output import lacks_output
 from dengine_action.gate.plan import Plan
 from dengine_action.gate.policy import Before, newly
 from dengine_action.gate.survey import Survey, Surveyor
@@ -109,21 +110,29 @@ class Baselines:
         self.of_base = Baseline(self._bench.base.snapshot, self.surveyor)
         self.reference = Baseline(self.target, self.surveyor) if self.target else self.of_base
 
+    def foresee_builds(self, snapshot: Snapshot, plan: Plan) -> None:
+        while not self.surveyor.is_thorough:
+            self.surveyor.prepare(snapshot, plan)
+            if not (self._has_builds(plan) and lacks_output(plan, self._bench)):
+                return
+            self.become_thorough(plan)
+
     def run_ahead(self, plan: Plan) -> None:
+        self.foresee_builds(self.reference.snapshot, plan)
         while any(it.is_own for it in self.reference.run_ahead(plan).troubled) and self.become_thorough(plan):
             pass
 
     def become_thorough(self, plan: Plan) -> bool:
         """An own check that is red on the base may only lack a member or a build. False if that was tried."""
         if not self._bench.dependencies.stop_selecting():
-            has_builds = self._bench.has_put_off_builds or any(
-                it.is_own and it.groundwork for it in plan.checks
-            )
-            if self.surveyor.is_thorough or not has_builds:
+            if self.surveyor.is_thorough or not self._has_builds(plan):
                 return False
             self.surveyor.is_thorough = True
         self._forget()
         return True
+
+    def _has_builds(self, plan: Plan) -> bool:
+        return self._bench.has_put_off_builds or any(it.is_own and it.groundwork for it in plan.checks)
 
 
 def _distance(first: str | None, second: str | None) -> int:

@@ -101,6 +101,7 @@ class Judge:
     ) -> tuple[Verdict, Survey]:
         """With the baseline."""
         try:
+            self._baselines.foresee_builds(snapshot, plan)
             after = self._surveyor.survey(snapshot, plan, only=only, touched=touched, beside=beside)
         except (SetupFailure, InstallFailure) as failure:
             # Raises again if the base fails too, which is no fault of the change.
