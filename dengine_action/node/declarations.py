@@ -25,13 +25,19 @@ class Declarations:
         self._base = base
         self._built: dict[Build, tuple[object, dict[str, str]]] = {}
 
+    def forget(self) -> None:
+        self._built.clear()
+
     def provide(
-        self, packages: list[Package], layout: Layout, snapshot: Snapshot, *, as_links: bool
+        self, packages: list[Package], layout: Layout, snapshot: Snapshot, made_by: object, *, as_links: bool
     ) -> dict[str, str]:
-        """Gives the files written. `as_links` re-exports each source, for a language service to follow."""
+        """Gives the files written. `made_by` stands for the generators and builds that have run.
+
+        `as_links` re-exports each source, for a language service to follow.
+        """
         written = {}
         for package in packages:
-            inputs = self._changes_reaching(package, snapshot)
+            inputs = made_by, self._changes_reaching(package, snapshot)
             builds = [
                 build
                 for build in builds_of(package, layout)

@@ -79,11 +79,16 @@ class Workbench:
         self._generated_by, self._own_writes = {}, {}
         self.spoil()
         self.worktree.check_out(snapshot)
-        if self.dependencies.provide(self.layout, folders):
+        if self._installs_anew(self.layout, folders):
             if self.layout is not self.base:
                 self.compilers.forget()
             # An install may write to tracked files.
             self.worktree.reset_to(snapshot)
+
+    def _installs_anew(self, layout: Layout, folders: Iterable[str]) -> bool:
+        if is_new := self.dependencies.provide(layout, folders):
+            self._declarations.forget()
+        return is_new
 
     def reset_to(self, snapshot: Snapshot) -> None:
         """Only the tracked files. What was generated stays."""
@@ -133,7 +138,7 @@ class Workbench:
         self.dependencies.selection.want(step.folder for step in (*own, *builds))
         self.want_members_of(projects, layout)
         purpose = (snapshot, projects, folders, groundwork, for_editing, copies_generated)
-        if purpose == self._prepared_for and not self.dependencies.provide(layout, folders):
+        if purpose == self._prepared_for and not self._installs_anew(layout, folders):
             return
         self.lay_out(snapshot, folders)
         with timed("Generating"):
@@ -144,7 +149,7 @@ class Workbench:
             self._set_up(snapshot, touched)
             self.generate([*frameworks, *builds])
             self._own_writes = self._declarations.provide(
-                imports.by_name, layout, snapshot, as_links=for_editing
+                imports.by_name, layout, snapshot, set(self._generated_by), as_links=for_editing
             )
         refresh_injected_copies(self.worktree, layout)
         for folder in (folder for it in stale.values() for folder in it):
