@@ -7,6 +7,7 @@ import pytest
 
 from dengine_action.gate.fixers.lock_files import with_lock_files, with_wishes
 from dengine_action.gate.gate import open_gate
+from dengine_action.gate.inspector import Errand
 from dengine_action.node.locked import bumps_between
 from dengine_action.node.manifests import Entry, with_field, with_range
 from dengine_action.node.requirements import Wish
@@ -106,7 +107,7 @@ def wished(repo, folder, **lines):
         mended = gate.mend(with_wishes(folder, wishes), base)
         assert not mended.snapshot.differing(gate.mend(with_lock_files, mended.snapshot).snapshot)
         # The install is frozen, so it fails unless the lock file fits.
-        verdict, _ = gate.judge(mended.snapshot)
+        verdict, _ = gate.judge(mended.snapshot, Errand())
     assert not verdict.problem
     return mended, {it.sentence for it in bumps_between(Layout(base), Layout(mended.snapshot))}
 

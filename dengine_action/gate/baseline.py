@@ -74,6 +74,7 @@ class Baseline:
         caused = self._unexplained(after, touched)
         if first := {path: self._rewrites[path] for path in caused if path in self._rewrites}:
             # A generator that stamps the time differs from itself, too.
+            self._surveyor.start_afresh()
             again = self.survey(plan, None).rewrites
             noise = [
                 it

@@ -47,6 +47,10 @@ class Surveyor:
         self._bench = bench
         self._bears_company = most_at_work() > 1
 
+    def start_afresh(self) -> None:
+        """The next survey runs its generators, even for the snapshot that is laid out."""
+        self._bench.spoil()
+
     def want_members_for(self, plan: Plan, layout: Layout) -> None:
         self._bench.dependencies.selection.want(
             it for check in plan.checks for it in check.other_folders(layout)
