@@ -67,6 +67,8 @@ LIB, APP = "packages/lib: tsgo", "packages/app: tsc"
         ({"typecheck": "cross-env A=1 npx --no tsc 2>&1 || exit 1"}, ["env A=1 tsc"]),
         ({"typecheck": "(cd packages/lib && yarn tsgo) && tsc"}, [LIB, "tsc"]),
         ({"typecheck": "node check.js"}, ["node check.js"]),
+        ({"typecheck": "node -v && tsc --version && tsc"}, ["tsc"]),
+        ({"test:types": "tsc -v && node check.js"}, ["node check.js"]),
         ({"typecheck": "tsc | tee log"}, ["sh -c 'tsc | tee log'"]),
         ({"typecheck": "sh -c 'env -u A dotenv -e .env tsc'"}, ["env -u A dotenv -e .env tsc"]),
         ({"typecheck": "pnpm --filter app... typecheck"}, [LIB, APP]),

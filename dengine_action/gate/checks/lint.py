@@ -101,8 +101,10 @@ class Lint(Check):
 
     @property
     def subject(self) -> str:
-        files = self.folder or "the repo" if self.is_whole else counted(len(self.files), "file")
-        return f"{self.rule or 'Lint'} in {files}"
+        place = self.folder or "the repo"
+        if not (self.is_whole or self.files):
+            return f"Lint of the importers in {place}"
+        return f"{self.rule or 'Lint'} in {place if self.is_whole else counted(len(self.files), 'file')}"
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ def has_safe_variables(step: Step) -> bool:
 
 def may_shape_types(step: Step) -> bool:
     """It is safe, and no linter, test runner, hook installer or package manager."""
+    if step.words[1:] == ["--version"] or step.starts_with("tsc", "-v") or step.starts_with("node", "-v"):
+        return False
     is_managers = step.program in MANAGERS and not any("." in word for word in step.words[1:3])
     is_hook_installer = "husky" in step.text or step.has("--test", "lint")
     return is_safe(step) and not (step.program in _BESIDE_THE_POINT or is_managers or is_hook_installer)
