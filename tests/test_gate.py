@@ -16,7 +16,7 @@ from dengine_action.workspace.repo import Repo
 from dengine_action.workspace.sandbox import Finished
 from dengine_action.workspace.snapshot import Snapshot
 from tests.support.cases import CASES, repo_of
-from tests.support.repos import API_KEY, RAISE, commit, dengine, files_of, run
+from tests.support.repos import API_KEY, BREAK, RAISE, commit, dengine, files_of, run
 
 
 @pytest.mark.slow
@@ -81,6 +81,29 @@ def test_the_repos_scripts_get_no_key_and_change_no_git_config_or_hook(repo, mod
     seen = (tmp_path / "seen").read_text()
     assert seen.endswith("A change\n") and API_KEY not in seen
     assert (git_files(), config.read_text()) == (before, "[user]\nname = Owner\n")
+
+
+def build_then_check(repo, first, second):
+    workflow = {"on": "push", "jobs": {"ci": {"steps": [{"run": "npm run build && npm run typecheck"}]}}}
+    scripts = {"build": "touch out.log", "typecheck": f"sh first.sh && {second}"}
+    files = {"package.json": json.dumps({"scripts": scripts}), ".gitignore": "*.log\nnode_modules\n"}
+    commit(repo, files | {"first.sh": first, ".github/workflows/ci.yml": yaml.safe_dump(workflow)})
+
+
+def test_later_checks_wait_for_the_build_that_an_earlier_one_lacks(repo, model, tmp_path):
+    commit(repo, {"second.sh": f"test -e out.log; echo $? >> {tmp_path}/statuses"})
+    build_then_check(repo, "test -e out.log", "sh second.sh")
+
+    assert run(repo, model.says(propose=RAISE)).outcome == "green"
+    assert set((tmp_path / "statuses").read_text().split()) == {"0"}
+
+
+def test_later_checks_still_run_if_it_is_the_change_that_breaks_an_earlier_one(repo, model):
+    build_then_check(repo, "grep -q '= 1' src/a.ts", "echo done")
+
+    ran = run(repo, model.says(propose=BREAK), "--max-repairs=0")
+
+    assert [it["code"] for it in ran.result["diagnostics"]] == ["TS2322"]
 
 
 def test_the_result_and_doctor_name_the_gate_and_its_source(repo, model):

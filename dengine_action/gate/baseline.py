@@ -1,18 +1,16 @@
 """What the checks say of a tree without the change. Each is asked once."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from dengine_action.gate.check import Check, Report
-from dengine_action.gate.missing_output import lacks_output
+from dengine_action.gate.check import MISSING_MODULE, Check, Report
+from dengine_action.gate.missing_output import Lookout, lacks_output
 from dengine_action.gate.plan import Plan
 from dengine_action.gate.policy import Before, newly
 from dengine_action.gate.survey import Survey, Surveyor
 from dengine_action.node.workbench import Workbench
 from dengine_action.source.scripts.steps import Step
 from dengine_action.workspace.snapshot import Changes, Snapshot
-
-_MISSING_MODULE = ("TS2307", "TS6305")
 
 
 class Baseline:
@@ -34,13 +32,13 @@ class Baseline:
         self._whole_plans += [plan] if only is None else []
         return survey
 
-    def run_ahead(self, plan: Plan) -> Survey:
+    def run_ahead(self, plan: Plan, lookout: Lookout) -> Survey:
         """A report is kept only if another plan, or a quieter machine, would give the same."""
-        survey = self._surveyor.survey(self.snapshot, plan)
+        survey = self._surveyor.survey(self.snapshot, plan, lookout=lookout)
         self._reports |= {
             check: report
             for check, report in survey.reports.items()
-            if not report.breakdown and not any(it.code in _MISSING_MODULE for it in report.findings)
+            if not report.breakdown and not any(it.code in MISSING_MODULE for it in report.findings)
         }
         return survey
 
@@ -65,7 +63,7 @@ class Baseline:
     def _lacked_output(self, check: Check, after: Report) -> bool:
         """It ran without the checks before it, and missed a module that one of them may emit."""
         gone = newly(self._reports[check].findings, after.findings, {}) if check in self._reports else []
-        return not check.is_own and any(finding.code in _MISSING_MODULE for finding in gone)
+        return not check.is_own and any(finding.code in MISSING_MODULE for finding in gone)
 
     def writes_caused(self, after: Survey, plan: Plan, touched: list[str]) -> Changes:
         """What the repo's tools write because of the change, and would not write to this tree."""
@@ -120,8 +118,12 @@ class Baselines:
 
     def run_ahead(self, plan: Plan) -> None:
         self.foresee_builds(self.reference.snapshot, plan)
-        while any(it.is_own for it in self.reference.run_ahead(plan).troubled) and self.become_thorough(plan):
-            pass
+        troubled = self.reference.run_ahead(plan, self.lookout_for(plan)).troubled
+        if any(it.is_own for it in troubled) and self.become_thorough(plan):
+            self.run_ahead(plan)
+
+    def lookout_for(self, plan: Plan, touched: Collection[str] = ()) -> Lookout:
+        return Lookout(not self.surveyor.is_thorough and self._has_builds(plan), touched)
 
     def become_thorough(self, plan: Plan) -> bool:
         """An own check that is red on the base may only lack a member or a build. False if that was tried."""

@@ -18,6 +18,7 @@ from dengine_action.workspace.snapshot import Snapshot
 NOT_FOUND = 127
 MISSING = {f"TS{it}" for it in (2304, 2305, 2307, 2688, 2694, 2724, 5083, 5058, 6053, 18003)}
 """The errors for a module, an export, a name or a config that is not there."""
+MISSING_MODULE = ("TS2307", "TS6305")
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Judge:
         self._settings = bench.settings
         self._base = bench.base.snapshot
         self._glances = Glances()
+        self._doubts_builds = True
 
     def _terms(self, snapshot: Snapshot, errand: Errand) -> tuple[Plan, Policy]:
         touched = self._base.differing(snapshot)
@@ -102,7 +103,10 @@ class Judge:
         """With the baseline."""
         try:
             self._baselines.foresee_builds(snapshot, plan)
-            after = self._surveyor.survey(snapshot, plan, only=only, touched=touched, beside=beside)
+            lookout = self._baselines.lookout_for(plan, touched) if self._doubts_builds else None
+            after = self._surveyor.survey(
+                snapshot, plan, only=only, touched=touched, beside=beside, lookout=lookout
+            )
         except (SetupFailure, InstallFailure) as failure:
             # Raises again if the base fails too, which is no fault of the change.
             self._surveyor.prepare(self._base, plan)
@@ -111,6 +115,9 @@ class Judge:
         with timed("The baseline"):
             before = self._baselines.reference.counterpart(after, plan, origins)
         if policy.old_own_trouble(after, before) and self._baselines.become_thorough(plan):
+            return self._compared(snapshot, plan, only, policy, touched, beside)
+        if after.is_cut_short:
+            self._doubts_builds = False
             return self._compared(snapshot, plan, only, policy, touched, beside)
         verdict = policy.weigh(after, before, touched)
         if verdict.evidence.was_already_red and (missing := self._bench.worktree.missing_submodules):

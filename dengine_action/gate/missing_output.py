@@ -1,15 +1,43 @@
-"""Foresees that the repo's own check needs the builds that were put off, which saves two red compiles."""
+"""Early signs that the repo's own check needs the builds that were put off, which save runs in vain."""
 
 import glob
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
+from dengine_action.gate.check import MISSING_MODULE, Check, Report
 from dengine_action.gate.plan import Plan
 from dengine_action.node.workbench import Workbench
 from dengine_action.source.kinds import CODE, without_extension
 from dengine_action.source.layout import UNKNOWN, Layout
 from dengine_action.source.specifiers import specifiers_in
 from dengine_action.workspace.paths import join
+
+
+@dataclass
+class Lookout:
+    """Once an own check seems to lack a build, those that have not begun would have to run again after it."""
+
+    is_watching: bool = False
+    touched: Collection[str] = ()
+    has_seen: bool = False
+    has_called_off: bool = False
+
+    def anew(self) -> "Lookout":
+        return Lookout(self.is_watching, self.touched)
+
+    def lets_one_begin(self) -> bool:
+        self.has_called_off |= self.has_seen
+        return not self.has_seen
+
+    def see(self, check: Check, report: Report) -> None:
+        codes = (it.code for it in report.binding_findings if it.file not in self.touched)
+        if (
+            self.is_watching
+            and check.is_own
+            and (report.breakdown or any(it in MISSING_MODULE for it in codes))
+        ):
+            self.has_seen = True
 
 
 def lacks_output(plan: Plan, bench: Workbench) -> bool:

@@ -5,6 +5,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextvars import copy_context
 
 from dengine_action.gate.check import Check, Report
+from dengine_action.gate.missing_output import Lookout
 from dengine_action.node.workbench import Workbench
 from dengine_action.plumbing.tracing import timed
 from dengine_action.source.layout import Layout
@@ -13,26 +14,30 @@ from dengine_action.workspace.paths import is_within
 from dengine_action.workspace.spare_work import is_spare
 
 
-def reports_of(checks: list[Check], bench: Workbench) -> dict[Check, Report]:
+def reports_of(checks: list[Check], bench: Workbench, lookout: Lookout) -> dict[Check, Report]:
     """Each starts once the earlier ones that it could disturb, or be disturbed by, have ended."""
     room, is_over = threading.Semaphore(most_at_work()), threading.Event()
 
-    def run(check: Check, earlier: list[Future[Report]]) -> Report:
+    def run(check: Check, earlier: list[Future[Report | None]]) -> Report | None:
         for it in earlier:
             it.result()
         with room:
             if is_over.is_set():
                 raise CancelledError
+            if not lookout.lets_one_begin():
+                return None
             with timed(f"The check of {check.subject}"):
-                return check.run(bench)
+                report = check.run(bench)
+            lookout.see(check, report)
+            return report
 
-    started: dict[Check, Future[Report]] = {}
+    started: dict[Check, Future[Report | None]] = {}
     pool = ThreadPoolExecutor(len(checks) or 1)
     try:
         for check in checks:
             earlier = [it for other, it in started.items() if _must_take_turns(other, check, bench.layout)]
             started[check] = pool.submit(copy_context().run, run, check, earlier)
-        return {check: it.result() for check, it in started.items()}
+        return {check: report for check, it in started.items() if (report := it.result())}
     finally:
         is_over.set()
         # Dropped work must be out of the worktree before other work begins. An interrupt waits for nothing.

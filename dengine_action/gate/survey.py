@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from dengine_action.gate.check import MISSING, Check, Report
 from dengine_action.gate.checks.projects import LooseFiles
 from dengine_action.gate.company import Company
+from dengine_action.gate.missing_output import Lookout
 from dengine_action.gate.plan import Plan
 from dengine_action.gate.side_by_side import reports_of
 from dengine_action.node.generators import Mishap
@@ -34,6 +35,8 @@ class Survey:
     """What the repo's tools did to tracked files."""
     created: dict[str, str] = field(default_factory=dict)
     """The files that they made and git does not ignore."""
+    is_cut_short: bool = False
+    """Some checks were called off, so it can carry no verdict."""
 
     @property
     def troubled(self) -> list[Check]:
@@ -80,28 +83,33 @@ class Surveyor:
         only: Collection[Check] | None = None,
         touched: Collection[str] = (),
         beside: Callable[[], None] | None = None,
+        lookout: Lookout | None = None,
     ) -> Survey:
         """With `only`, the others run just for their output. Each `touched` TypeScript file gets checked."""
-        bench = self._bench
+        bench, lookout = self._bench, lookout or Lookout()
         self.prepare(snapshot, plan)
         failures = {it: bench.dependencies.failure_at(it.folder, bench.layout) for it in plan.checks}
         uninstalled = {check: failure for check, failure in failures.items() if failure}
-        reports, last = self._up_to_the_last([it for it in plan.checks if it not in uninstalled], only)
+        reports, last = self._up_to_the_last(
+            [it for it in plan.checks if it not in uninstalled], only, lookout
+        )
         company = Company(beside, bench) if beside and last and self._bears_company else None
-        reports |= self._in_company(last, company, touched) if company else self._together(last)
+        reports |= (
+            self._in_company(last, company, touched, lookout) if company else self._together(last, lookout)
+        )
         if company and company.has_disturbed(reports):
             self._bears_company = False
-            return self.survey(snapshot, plan, only=only, touched=touched)
-        reports |= self._together(list(self._loose_files(touched, reports)))
+            return self.survey(snapshot, plan, only=only, touched=touched, lookout=lookout.anew())
+        reports |= self._together(list(self._loose_files(touched, reports)), lookout)
         if self._takes_a_fuller_install(list(reports.values())):
-            return self.survey(snapshot, plan, only=only, touched=touched)
+            return self.survey(snapshot, plan, only=only, touched=touched, lookout=lookout.anew())
         if strays := {path for report in reports.values() for path in report.strays}:
             raise LastingFailure(
                 f"The compiler read {min(strays)} from the checkout instead of the changed copy. "
                 "Replace the absolute path or link that leads there with a relative one."
             )
         created = bench.created(but=company.written if company else ())
-        return Survey(reports, bench.mishaps, uninstalled, bench.rewrites(), created)
+        return Survey(reports, bench.mishaps, uninstalled, bench.rewrites(), created, lookout.has_called_off)
 
     def _takes_a_fuller_install(self, reports: list[Report]) -> bool:
         """True if the trouble may come from a short cut in the install, which is then given up."""
@@ -118,33 +126,35 @@ class Surveyor:
         )
 
     def _up_to_the_last(
-        self, checks: list[Check], only: Collection[Check] | None
+        self, checks: list[Check], only: Collection[Check] | None, lookout: Lookout
     ) -> tuple[dict[Check, Report], list[Check]]:
         """Runs all that generates or writes. Also gives the checks that are left, which only read."""
         reports: dict[Check, Report] = {}
         batch: list[Check] = []
         for at, check in enumerate(checks):
             if not self._bench.has_generated(check.generators):
-                reports, batch = reports | self._together(batch), []
+                reports, batch = reports | self._together(batch, lookout), []
                 self._bench.generate(check.generators)
             if only is None or check in only or any(check.feeds(it) for it in checks[at:] if it in only):
                 batch.append(check)
         end = max((at + 1 for at, check in enumerate(batch) if check.writes), default=0)
-        return reports | self._together(batch[:end]), batch[end:]
+        return reports | self._together(batch[:end], lookout), batch[end:]
 
-    def _together(self, checks: list[Check]) -> dict[Check, Report]:
+    def _together(self, checks: list[Check], lookout: Lookout) -> dict[Check, Report]:
         if any(check.writes for check in checks):
             self._bench.spoil()
-        return reports_of(checks, self._bench)
+        return reports_of(checks, self._bench, lookout)
 
     def _in_company(
-        self, checks: list[Check], company: Company, touched: Collection[str]
+        self, checks: list[Check], company: Company, touched: Collection[str], lookout: Lookout
     ) -> dict[Check, Report]:
         self._bench.spoil()
         with company.kept():
-            reports = self._together(checks)
+            reports = self._together(checks, lookout)
             faults = ((check, it) for check, report in reports.items() for it in report.findings)
-            if any(it.kind == "types" and (check.is_own or it.file in touched) for check, it in faults):
+            if lookout.has_seen or any(
+                it.kind == "types" and (check.is_own or it.file in touched) for check, it in faults
+            ):
                 company.drop()
         return reports
 
