@@ -14,6 +14,7 @@ from tests.support.repos import (
     RAISE,
     TOOLS,
     block,
+    commit,
     dengine,
     make_repo,
     run,
@@ -127,6 +128,35 @@ def test_a_build_that_an_import_needs_runs_before_the_first_compile(tmp_path, mo
 
     assert run(repo, model.says(propose=RAISE), "--file=src/a.ts").outcome == "green"
     assert "false" not in (tmp_path / "compiled").read_text()
+
+
+@needs_two_cores
+def test_astro_syncs_again_after_the_build_that_it_lacked_and_checks_once(tmp_path, model):
+    astro = f"""#!/bin/sh
+        test -e out.log || exit 1
+        mkdir -p node_modules/.astro && date +%N > node_modules/.astro/store
+        echo $1 >> {tmp_path}/calls
+    """
+    scripts = {"build": "touch out.log", "typecheck": "astro check", "test": "node --test"}
+    needs = {"astro": "file:astro", "typescript": f"file:{TOOLS}/typescript"}
+    files = {
+        "package.json": json.dumps({"scripts": scripts, "devDependencies": needs}),
+        "astro/package.json": json.dumps({"name": "astro", "version": "5.0.0", "bin": "astro.sh"}),
+        "astro/astro.sh": astro,
+        "astro.config.mjs": "",
+        ".gitignore": "node_modules\n*.log\n",
+        ".github/workflows/ci.yml": "on: push\njobs: {a: {steps: [run: npm run build && npm run typecheck]}}",
+        "src/a.ts": LIMIT,
+        "a.test.cjs": "if (0) require('./src/a.js');\n",
+    }
+    repo = make_repo(tmp_path / "repo", files, None)
+    (repo / "astro/astro.sh").chmod(0o755)
+    commit(repo)
+
+    ran = run(repo, model.says(propose=RAISE), "--checks=tests", "--file=src/a.ts")
+
+    assert (ran.outcome, ran.result["gaps"]) == ("green", []), ran
+    assert (tmp_path / "calls").read_text().split() == ["sync", "check"]
 
 
 def once(file, reply):

@@ -70,6 +70,8 @@ class Check(ABC):
     """With one, a clean report is no proof."""
 
     kind: ClassVar[CheckKind] = "types"
+    rewrites_its_input: ClassVar[bool] = False
+    """Beside the tests, that would be taken for their doing."""
 
     @abstractmethod
     def run(self, bench: Workbench) -> Report: ...

@@ -137,7 +137,7 @@ class Surveyor:
                 self._bench.generate(check.generators)
             if only is None or check in only or any(check.feeds(it) for it in checks[at:] if it in only):
                 batch.append(check)
-        end = max((at + 1 for at, check in enumerate(batch) if check.writes), default=0)
+        end = max((at + 1 for at, it in enumerate(batch) if it.writes or it.rewrites_its_input), default=0)
         return reports | self._together(batch[:end], lookout), batch[end:]
 
     def _together(self, checks: list[Check], lookout: Lookout) -> dict[Check, Report]:

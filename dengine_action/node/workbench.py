@@ -148,6 +148,11 @@ class Workbench:
             self.generate(own)
             self._set_up(snapshot, touched)
             self.generate([*frameworks, *builds])
+            # A build may need a framework's files, and a framework's config may import a build.
+            for step in frameworks if builds else ():
+                if self._generated_by.get(step):
+                    del self._generated_by[step]
+                    self.generate([step])
             self._own_writes = self._declarations.provide(
                 imports.by_name, layout, snapshot, set(self._generated_by), as_links=for_editing
             )

@@ -35,6 +35,10 @@ def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 
 
+def is_type_test(path: str) -> bool:
+    return is_test(path) and path.rpartition(".")[0].endswith("-d")
+
+
 def is_changeset(path: str) -> bool:
     return path.startswith(".changeset/") and path.endswith(".md") and path != ".changeset/README.md"
 

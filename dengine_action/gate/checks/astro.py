@@ -32,6 +32,8 @@ def check_for(project: TsConfig, layout: Layout) -> Check | None:
 
 @dataclass(frozen=True)
 class AstroCheck(Check):
+    rewrites_its_input = True
+
     def run(self, bench: Workbench) -> Report:
         report = report_of(bench.commands.run(self.step), bench, self.folder, _TOOL, _TOOL)
         pages = {path for path in bench.snapshot if path.endswith(".astro") and is_within(path, self.folder)}

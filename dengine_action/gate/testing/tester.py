@@ -11,7 +11,7 @@ from dengine_action.gate.testing.runner import WHOLE_FILE, WHOLE_RUN, Results, R
 from dengine_action.gate.testing.suites import Suite, is_test_file, suites_for
 from dengine_action.node.workbench import Workbench
 from dengine_action.result import Evidence, Finding, counted, named
-from dengine_action.source.kinds import CODE, is_test
+from dengine_action.source.kinds import CODE, is_test, is_type_test
 from dengine_action.source.scripts.steps import Step
 from dengine_action.workspace.snapshot import Snapshot
 
@@ -158,7 +158,8 @@ class Tester:
 
     def _proof(self, outcomes: list[_Outcome], snapshot: Snapshot, prepare: Prepare) -> tuple[list[str], str]:
         """The tests that prove it, and why none does."""
-        own = {path for path in self._base.differing(snapshot) if is_test_file(path) and path in snapshot}
+        touched = [path for path in self._base.differing(snapshot) if path in snapshot]
+        own = {path for path in touched if is_test_file(path) or is_type_test(path)}
         if not own:
             return [], "the change adds no test"
         bare, proven, has_run = with_tests_only(self._base, snapshot), [], False
@@ -167,6 +168,8 @@ class Tester:
                 without = self._run(_narrowed(outcome.suite, passed), bare, prepare)
                 proven += proving(passed, without, self._base, snapshot)
                 has_run = True
+        if not has_run and all(map(is_type_test, own)):
+            return [], "it adds only type tests, which were not tried without it"
         return proven, "its tests pass without it too" if has_run else "its tests did not run here"
 
 
