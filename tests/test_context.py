@@ -250,6 +250,20 @@ def test_a_wide_change_is_shown_more_of_each_file(tmp_path, model):
     assert "⋮" not in wide
 
 
+def test_a_long_report_is_shown_all_of_the_first_file_to_change(tmp_path, model):
+    base = snapshot_of(
+        tmp_path, {f"src/f{n}.ts": steps(range(200 * n, 200 * n + 140 - 20 * n)) for n in range(3)}
+    )
+    report = " ".join(f"{a}{b}ork" for a in "bcdfgh" for b in "aeiouy")
+
+    def shown(request):
+        model.says(select="src/f0.ts\nsrc/f1.ts\nsrc/f2.ts")
+        return set(map(int, re.findall(r"value \* (\d+);", planned(base, model, request).forecast.prompt)))
+
+    assert shown(report).issuperset(range(140))
+    assert not shown("Mend it").issuperset(range(140))
+
+
 @pytest.mark.parametrize("divider", ["READ\n", "\n**READ:**\n", "READ "])
 def test_files_to_be_read_are_shown_briefly_and_make_no_change_wide(tmp_path, model, divider):
     base = snapshot_of(tmp_path, {f"src/f{n}.ts": steps(range(100 * n, 100 * n + 99)) for n in range(4)})

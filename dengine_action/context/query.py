@@ -52,6 +52,7 @@ class Query:
         self.terms = list(dict.fromkeys(terms))[:_MOST_TERMS]
         self.term_weight = min(1, _TERMS_IN_A_SHORT_REQUEST / (len(self.terms) or 1))
         """Each word of a long request says less about where the change lies."""
+        self.is_a_report = len(self.terms) == _MOST_TERMS
         self._spellings = {term: _spellings(term) for term in self.terms}
         pairs = [(a, b) for a, b in pairwise(stems) if a != b and a in self.terms and b in self.terms]
         self._phrases = {

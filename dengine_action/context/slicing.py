@@ -13,6 +13,7 @@ from dengine_action.source.syntax import Symbol
 
 _SMALL_FILE_CHARS = 4_000
 _SMALL_FILE_CHARS_TO_READ = 2_000
+_LARGEST_WHOLE_SUSPECT = 24_000
 # Between these two sizes, a slice grows for as long as the next chunk is worth its characters.
 _FEWEST_CHARS = 6_000
 _MOST_CHARS = 30_000
@@ -62,6 +63,10 @@ def choose_lines(picked: Picked, query: Query, room: int) -> None:
     for _, source in main:
         for symbol in filter(_is_short, _named_symbols(source, query)):
             slicer.show(source, symbol.lines, share=1 / 2)
+    # A report tells of a symptom, and its cause is often in a helper that shares no word with it.
+    for pick, source in [pair for pair in main if pair[0].is_to_change][:1] if query.is_a_report else ():
+        if not pick.symbols and len(source.text) <= _LARGEST_WHOLE_SUSPECT:
+            slicer.show(source, source.rows, share=2 / 3)
     for pick, source in aside:
         slicer.show_pointed(pick, source, share=1 / 4)
     slicer.show_uses(picked)
