@@ -29,6 +29,10 @@ _SCRIPTS = r"test|spec|unit|jest|^coverage$"
 _OF_ANOTHER_KIND = re.compile(r"e2e|integration|browser|bench|build|dist|debug|types?\b|smoke|live|manual")
 _NAMED_AS_A_TEST = re.compile(r"[._-](?:test|spec)\.\w+$|(?:^|/)test[^/]*$")
 _HELPER = re.compile(r"(?i)fixture|helper|util|mock|setup|\.d\.|-d\.")
+_STARTS_OR_BUNDLES = (
+    "[\"']((node:)?(child_process|worker_threads)|execa|tinyexec|nano-spawn|cross-spawn|zx"
+    "|esbuild|rollup|rolldown|webpack|vite)[\"']"
+)
 _SNAPSHOT = re.compile(r"(?:__snapshots__/)?([^/]+)\.snap(?:shot)?$")
 
 
@@ -87,6 +91,8 @@ def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -
     tests = dict.fromkeys([*filter(is_test_file, paths), *known])
     reached = set(tests) if whole else layout.reach_of(paths)
     reached |= {path for path in tests if any(is_within(path, folder) for folder in shaken)}
+    unseen = _reaching_unseen([it for it in reached if not is_test(it)], layout)
+    reached |= unseen
     by_runner: dict[Runner, list[str]] = {}
     for path in tests:
         if runner := _runner_of(path, layout):
@@ -97,13 +103,31 @@ def suites_for(paths: Collection[str], layout: Layout, *, whole: bool = False) -
         chosen = [path for path in own if path in reached]
         probe = next((path for path in own if path not in paths), "")
         is_all = len(chosen) == len(own) and (whole or bool(shaken))
-        if is_all or len(near or chosen) > MOST_NAMED_FILES:
+        named = [*paths, *(path for path in own if path in unseen and path not in paths)]
+        if is_all or len(named if near else chosen) > MOST_NAMED_FILES:
             suites.append(Suite(runner, tuple(own) if isinstance(runner, NodeTest) else (), probe=probe))
         elif near and runner.finds_related_tests:
-            suites.append(Suite(runner, tuple(paths), related=True, probe=probe))
+            suites.append(Suite(runner, tuple(named), related=True, probe=probe))
         elif chosen:
             suites.append(Suite(runner, tuple(chosen), probe=probe))
     return suites
+
+
+def _reaching_unseen(sources: Collection[str], layout: Layout) -> set[str]:
+    """Tests in the same package that may start or bundle these files, which no import graph shows."""
+    folders = {package.folder for path in sources for package in layout.packages.above(path)}
+    return {
+        test
+        for test in _starting_or_bundling(layout)
+        if any(package.folder in folders for package in layout.packages.above(test)[:1])
+    }
+
+
+@lru_cache(maxsize=2)
+def _starting_or_bundling(layout: Layout) -> set[str]:
+    """By themselves, or through a helper."""
+    direct = list(filter(is_test, layout.snapshot.matching(_STARTS_OR_BUNDLES)))
+    return set(filter(is_test_file, {*direct, *layout.dependents(direct)}))
 
 
 def _is_near(path: str, runner: Runner, runners: Collection[Runner]) -> bool:
