@@ -15,9 +15,14 @@ from tests.support.repos import API_KEY, clean_environment, commit, git, make_re
 _ROUNDS = 7
 _LARGE_PROJECT = 10_000
 _COMPILE = ["node", "node_modules/typescript/bin/tsc", "--noEmit"]
-_TUNED = ["node", "--min-semi-space-size=64", "--max-semi-space-size=64", *_COMPILE[1:]]
-_START = f"import subprocess; compiler = subprocess.Popen({_TUNED})"
-_WAIT = "assert compiler.wait() == 0"
+_NODE = ["node", "--min-semi-space-size=64", "--max-semi-space-size=64"]
+_LOAD_THEN_COMPILE = (
+    "const ts = require('typescript'); require('fs').readFileSync(0);"
+    "ts.executeCommandLine(ts.sys, () => {}, ['--noEmit'])"
+)
+_START = f"import subprocess as p; compiler = p.Popen({[*_NODE, '-e', _LOAD_THEN_COMPILE]}, stdin=p.PIPE)"
+# There is no change to compile before the libraries have fetched a reply.
+_WAIT = "compiler.communicate(); assert compiler.returncode == 0"
 _SETTINGS = "import click, dengine_action.settings as s; settings = s.load_settings({}, lambda _: None)"
 _OTHERS = "import jinja2, rapidfuzz, tenacity, tree_sitter, httpcore2, dengine_action.model.connection as c"
 _CALLS = f"[c.post(settings, 'propose', dict(messages=[])) for _ in range({SWEEP_FILES})]"
@@ -31,9 +36,9 @@ def _python(*steps: str) -> list[str]:
 
 _ON_THE_SHOP = {
     "The bare compile": _COMPILE,
-    "The compile with the heap that D-Engine gives it": _TUNED,
+    "The compile with the heap that D-Engine gives it": [*_NODE, *_COMPILE[1:]],
     "Python and the libraries": _python(_SETTINGS, _OTHERS),
-    "The settings, then the compile beside the other libraries": _python(_SETTINGS, _START, _OTHERS, _WAIT),
+    "The libraries while the compiler loads, then the compile": _python(_SETTINGS, _START, _OTHERS, _WAIT),
 }
 _ON_A_LARGE_PROJECT = {
     f"Checking out {_LARGE_PROJECT:,} files, then a change": [

@@ -3,6 +3,7 @@ const { resolve } = require("path");
 const { getHeapStatistics } = require("v8");
 const ts = require(process.argv[1]);
 const reader = { ...ts.sys, onUnRecoverableConfigFileDiagnostic() {} };
+const PATIENCE_MS = 300;
 let requests = 0;
 // What the last command parsed, by the options that shape a parse. Only a glance reads it.
 let parsed = new Map();
@@ -76,6 +77,8 @@ async function rehearse({ folder, config }) {
     await new Promise(setImmediate);
     return requests === before;
   }
+  // Parsing cannot be interrupted, and would hold up a request that is about to come.
+  await new Promise((done) => setTimeout(done, PATIENCE_MS));
   if (!(await isIdle())) return;
   const program = programOf(ts.getParsedCommandLineOfConfigFile(config, {}, reader), folder);
   for (const file of program.getSourceFiles()) {
