@@ -12,11 +12,7 @@ from tests.support.repos import (
 
 CALLS = {"reply": "propose", "repair": "repair", "audit": "audit"}
 EXITS = {"green": 0, "held": 0, "no_change": 0, "red": 1, "rejected": 1, "unclear": 1, "error": 2}
-HARDLY_ABOUT_THE_COMPILER = ("scripts", "behaviour", "edits", "own-checks", "reach")
-LARGE_INSTALLS = (
-    *("nuxt-from-a-fresh-clone", "sveltekit-from-a-fresh-clone", "angular-and-a-harmless-edit"),
-    *("astro-page-uses-the-export", "a-new-dependency-with-yarn-2", "a-new-dependency-with-yarn-3"),
-)
+HARDLY_ABOUT_THE_COMPILER = ("scripts", "behaviour", "edits", "own-checks", "reach", "gate")
 
 
 def as_list(value):
@@ -29,8 +25,7 @@ def variants_of(case):
         name = case["id"] + (f"-ts{compiler}" if compiler else "")
         is_quick = compiler == 7 and case["topic"] not in ("scripts", "reach", "behaviour", "refactors")
         marks = [] if is_quick else [pytest.mark.slow]
-        is_a_twin = compiler == 5 and "compiler" not in case and case["topic"] in HARDLY_ABOUT_THE_COMPILER
-        if is_a_twin or case["id"] in LARGE_INSTALLS:
+        if compiler == 5 and "compiler" not in case and case["topic"] in HARDLY_ABOUT_THE_COMPILER:
             marks.append(pytest.mark.exhaustive)
         yield pytest.param(case, compiler, id=name, marks=marks)
 
