@@ -27,8 +27,10 @@ class Lookout:
         return Lookout(self.is_watching, self.touched)
 
     def lets_one_begin(self) -> bool:
-        self.has_called_off |= self.has_seen
-        return not self.has_seen
+        if self.has_seen:
+            self.has_called_off = True
+            return False
+        return True
 
     def see(self, check: Check, report: Report) -> None:
         codes = (it.code for it in report.binding_findings if it.file not in self.touched)
